@@ -1,0 +1,1 @@
+"""The long-running process: account workers, the spamd socket and systemd notices."""

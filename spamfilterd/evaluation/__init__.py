@@ -1,0 +1,1 @@
+"""Replays, metrics, baselines and the HTML report."""

@@ -1,0 +1,1 @@
+"""Where the stages meet: rules, verdicts, training and the sync of each account."""

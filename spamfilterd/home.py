@@ -1,0 +1,30 @@
+"""Where a user's files live. The fast path of `classify` imports this, so it uses `os` alone."""
+
+import os
+
+
+class Home:
+    """The config and data folders.
+
+    They are found from HOME alone: procmail and Sieve drop the XDG variables, which would split one model in two.
+    """
+
+    def __init__(self, folder: "str | os.PathLike[str] | None" = None) -> None:
+        chosen = folder or os.environ.get("SPAMFILTERD_HOME")
+        self.is_default = not chosen
+        self.config_folder = os.path.abspath(os.path.expanduser(chosen or "~/.config/spamfilterd"))
+        self.data_folder = os.path.abspath(os.path.expanduser(chosen or "~/.local/state/spamfilterd"))
+        self.config = os.path.join(self.config_folder, "config.toml")
+        self.rules = os.path.join(self.config_folder, "rules.toml")
+        self.database = self.data("mail.sqlite")
+        self.socket = self.data("spamd.sock")
+
+    def data(self, name: str) -> str:
+        return os.path.join(self.data_folder, name)
+
+
+def bundled(name: str) -> str:
+    """A file from models/, rules/ or systemd/: inside the package in a wheel, beside it in a checkout."""
+    package = os.path.dirname(__file__)
+    installed = os.path.join(package, "bundled", name)
+    return installed if os.path.exists(installed) else os.path.join(os.path.dirname(package), name)

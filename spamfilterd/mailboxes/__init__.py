@@ -1,0 +1,1 @@
+"""One interface over IMAP and Maildir. Moves bytes and knows nothing of spam."""

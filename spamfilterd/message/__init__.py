@@ -1,0 +1,1 @@
+"""Bytes to Message to features, within limits. Touches no network, disk or clock."""

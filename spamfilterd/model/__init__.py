@@ -1,0 +1,1 @@
+"""TF-IDF, logistic regression, the threshold and the model file. Knows nothing of mail."""

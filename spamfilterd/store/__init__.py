@@ -1,0 +1,1 @@
+"""All SQL: the schema and its migrations, examples, sightings and the journal."""
