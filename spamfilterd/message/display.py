@@ -1,0 +1,8 @@
+"""Makes text from mail safe to write to a terminal or a log. Never fails."""
+
+
+def printable(text: str) -> str:
+    """One line with no controls, escapes, direction overrides or surrogates."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else " " if c.isspace() else "\ufffd" for c in text)
