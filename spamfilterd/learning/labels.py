@@ -42,6 +42,7 @@ class Example(NamedTuple):
     label: Label
 
 
+EXAMPLE_LIMIT = 50_000
 FAR_ABOVE_CUT = 2.0  # log-odds
 
 
