@@ -34,7 +34,9 @@ class Account(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defa
         if self.host and sum(map(bool, secrets)) != 1:
             raise ValueError("set exactly one of `password_command`, `password_file`, `credential` and `token_command`")
         if self.host and self.tls == "none" and not is_loopback(self.host):
-            raise ValueError(f'tls = "none" would send the password to {self.host} in clear; use "implicit" or "starttls"')
+            raise ValueError(
+                f'tls = "none" would send the password to {self.host} in clear; use "implicit" or "starttls"'
+            )
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):

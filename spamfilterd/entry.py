@@ -1,1 +1,118 @@
-def main() -> None: ...
+"""The program's start. A piped `classify` is answered here by the running daemon, without importing click or NumPy.
+
+Whatever fails, a message that was piped in to be tagged comes out again.
+"""
+
+import _socket  # `socket` would add half again to the start-up time
+import os
+import sys
+
+from spamfilterd import __version__
+from spamfilterd.home import Home
+
+CHECK_CODES = {"spam": 0, "ham": 1, "unsure": 2}
+CHECK_FAILED = 3
+DAEMON_SECONDS = 3.0
+
+
+def main() -> None:
+    os.umask(0o077)
+    # Our products are too small for BLAS threads, which cost start-up time and address space.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    words, folder = _without_home(sys.argv[1:])
+    checking = words == ["classify", "--check"]
+    if (checking or (words == ["classify"] and not os.isatty(1))) and not os.isatty(0):
+        code = classify_stdin(Home(folder), checking=checking)
+        sys.stderr.flush()
+        os._exit(code)  # skips a tenth of the run that would go to unloading modules
+    from spamfilterd.cli.main import run
+
+    run()
+
+
+def _without_home(words: list[str]) -> tuple[list[str], str | None]:
+    for index, word in enumerate(words):
+        if word.startswith("--home="):
+            return words[:index] + words[index + 1 :], word.removeprefix("--home=")
+        if word == "--home" and index + 1 < len(words):
+            return words[:index] + words[index + 2 :], words[index + 1]
+    return words, None
+
+
+def classify_stdin(home: Home, *, checking: bool) -> int:
+    """The exit code."""
+    try:
+        raw = sys.stdin.buffer.read()
+        return _check(home, raw) if checking else _pass_through(home, raw)
+    except Exception as error:
+        # Without `checking`, only reading or writing gets here, and procmail must know to keep its own copy.
+        _complain(error, home)
+        return CHECK_FAILED
+
+
+def _check(home: Home, raw: bytes) -> int:
+    if answer := _ask_daemon(home, "CHECK", raw):
+        line = answer[0]
+    else:
+        from spamfilterd.cli.standalone import check
+
+        line = check(home, raw)
+    _write(f"{line}\n".encode())
+    return CHECK_CODES[line.split()[0]]
+
+
+def _pass_through(home: Home, raw: bytes) -> int:
+    if answer := _ask_daemon(home, "PROCESS", raw):
+        _write(answer[1])
+        return 0
+    try:
+        from spamfilterd.cli.standalone import tag
+
+        output, afterwards = tag(home, raw)
+    except Exception as error:
+        _write(raw)
+        _complain(error, home, "; the message passed through unchanged")
+        return 0
+    _write(output)
+    try:
+        afterwards()
+    except Exception as error:
+        _complain(error, home)
+    return 0
+
+
+def _ask_daemon(home: Home, verb: str, raw: bytes) -> tuple[str, bytes] | None:
+    """The line of `--check` and the tagged message, or None unless a whole answer came in time."""
+    request = f"{verb} SPAMC/1.5\r\nContent-length: {len(raw)}\r\nSpamfilterd: {__version__}\r\n\r\n"
+    daemon, pieces = _socket.socket(_socket.AF_UNIX), []
+    try:
+        daemon.settimeout(DAEMON_SECONDS)
+        daemon.connect(home.socket)
+        daemon.sendall(request.encode())
+        daemon.sendall(raw)
+        while piece := daemon.recv(1 << 18):
+            pieces.append(piece)
+    except OSError:
+        return None
+    finally:
+        daemon.close()
+    head, ended, body = b"".join(pieces).partition(b"\r\n\r\n")
+    status, *lines = head.decode("latin-1").split("\r\n")
+    headers = dict(line.partition(": ")[::2] for line in lines)
+    whole = ended and (verb == "CHECK" or headers.get("Content-length") == str(len(body)))
+    return (headers["Verdict"], body) if whole and status.endswith(" 0 EX_OK") and "Verdict" in headers else None
+
+
+def _write(data: bytes) -> None:
+    sys.stdout.buffer.write(data)
+    sys.stdout.buffer.flush()
+
+
+def _complain(error: Exception, home: Home, consequence: str = "") -> None:
+    try:
+        from spamfilterd.filtering.failures import describe
+
+        text = describe(error, home)
+    except ImportError:  # a broken installation is one of the things to complain of
+        text = repr(error)
+    print(f"spamfilterd: {text}{consequence}", file=sys.stderr)

@@ -15,3 +15,7 @@ class ModelError(UserError):
 
 class NewerFormatError(UserError):
     """A file comes from a newer release, and must never be overwritten."""
+
+
+class OutdatedModelError(ModelError):
+    """The model is sound, but was fitted under other settings."""

@@ -16,8 +16,14 @@ class Home:
         self.data_folder = os.path.abspath(os.path.expanduser(chosen or "~/.local/state/spamfilterd"))
         self.config = os.path.join(self.config_folder, "config.toml")
         self.rules = os.path.join(self.config_folder, "rules.toml")
-        self.database = self.data("mail.sqlite")
-        self.socket = self.data("spamd.sock")
+
+    @property
+    def database(self) -> str:
+        return self.data("mail.sqlite")
+
+    @property
+    def socket(self) -> str:
+        return self.data("spamd.sock")
 
     def data(self, name: str) -> str:
         return os.path.join(self.data_folder, name)

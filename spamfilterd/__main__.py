@@ -1,0 +1,3 @@
+from spamfilterd.entry import main
+
+main()

@@ -1,0 +1,121 @@
+"""`spamfilterd run`"""
+
+import dataclasses
+import logging
+import os
+import signal
+import sys
+import threading
+from contextlib import ExitStack
+
+import click
+
+from spamfilterd.cli.common import HOME_OPTION, current_home, progress_bars, require_accounts, warn
+from spamfilterd.config import load_settings
+from spamfilterd.filtering.catching_up import Result, catch_up
+from spamfilterd.filtering.filter import Filter
+from spamfilterd.filtering.locks import daemon_lock
+from spamfilterd.filtering.rehearsal import scratch_copy
+from spamfilterd.filtering.sync.visit import Options, Stopped
+from spamfilterd.filtering.wording import counted, describe_backlog, describe_event
+from spamfilterd.home import Home
+from spamfilterd.message.display import printable
+from spamfilterd.store.events import Action, Event
+from spamfilterd.store.store import Store
+
+log = logging.getLogger("spamfilterd")
+
+
+@click.command()
+@click.option("--once", is_flag=True, help="Catch up on moves and corrections, then exit.")
+@click.option("--dry-run", is_flag=True, help="Show what would move. Changes neither mail nor what was learnt.")
+@click.option("--backlog", is_flag=True, help="Also junk unread spam that is more than a week old.")
+@HOME_OPTION
+def command(once: bool, dry_run: bool, backlog: bool) -> int:
+    """Filter every account, and learn from what you move.
+
+    With no accounts, it serves the spamd socket alone. SIGHUP reloads the config and rules.
+
+    \b
+    Examples:
+      spamfilterd run
+      spamfilterd run --once --dry-run --backlog
+    """
+    home = current_home()
+    settings = load_settings(home.config)
+    if once:
+        require_accounts(settings, home)
+    with ExitStack() as stack:
+        if dry_run:
+            home = stack.enter_context(scratch_copy(home))
+        stack.enter_context(daemon_lock(home))
+        with Store(home) as store:
+            store.db.check()
+        options = Options(dry_run=dry_run, backlog=backlog)
+        return run_once(home, options) if once else _run_daemon(home, options)
+
+
+def run_once(home: Home, options: Options) -> int:
+    def announce(event: Event) -> None:
+        if event.action != Action.KEPT:
+            print(describe_event(event, dry_run=options.dry_run))
+
+    stopping, failed = threading.Event(), False
+    signal.signal(signal.SIGTERM, lambda *_: stopping.set())
+    with Filter(home) as filter:
+        for name in filter.settings.accounts:
+            try:
+                with progress_bars() as progress:
+                    shown = dataclasses.replace(options, progress=progress, announce=announce, stopping=stopping.is_set)
+                    result = catch_up(filter, name, shown)
+            except Stopped:
+                warn("stopped; the next run goes on from here")
+                return 1
+            if result.error:
+                warn(f"{printable(name)}: {result.error}")
+                failed = True
+            else:
+                click.echo(f"{printable(name)}: {_summary(result, options.dry_run)}")
+        if not options.dry_run:
+            filter.refit_if_due()
+    return int(failed)
+
+
+def _summary(result: Result, dry_run: bool) -> str:
+    tally = result.tally
+    junked = counted(tally[Action.JUNKED] + tally[Action.FOLLOWED], "message")
+    learnt = f"{counted(tally['learnt ham'], 'wanted message')} and {counted(tally['learnt spam'], 'spam')}"
+    verbs = ("would junk", "keep", "learn") if dry_run else ("junked", "kept", "learnt")
+    summary = f"{verbs[0]} {junked}, {verbs[1]} {tally[Action.KEPT]:,}, {verbs[2]} from {learnt}"
+    return f"{summary}; {describe_backlog(result.left_for_age)}" if result.left_for_age else summary
+
+
+class _JournalFormat(logging.Formatter):
+    """The journal adds the time itself, and takes a syslog priority from the start of each line."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        priority = 3 if record.levelno >= logging.ERROR else 4 if record.levelno >= logging.WARNING else 6
+        return f"<{priority}>{super().format(record)}"
+
+
+def _run_daemon(home: Home, options: Options) -> int:
+    from spamfilterd.daemon.service import Service
+
+    handler = logging.StreamHandler(sys.stderr)
+    stream = os.fstat(sys.stderr.fileno())
+    to_journal = os.environ.get("JOURNAL_STREAM") == f"{stream.st_dev}:{stream.st_ino}"
+    handler.setFormatter(_JournalFormat() if to_journal else logging.Formatter("%(asctime)s %(message)s", "%F %T"))
+    logging.basicConfig(handlers=[handler], force=True)
+    log.setLevel(logging.INFO)
+
+    def announce(event: Event) -> None:
+        # Wanted mail stays out of the system's log; `spamfilterd log` has it.
+        if event.action != Action.KEPT:
+            log.info("%s", describe_event(event, dry_run=options.dry_run))
+
+    def progress(folder: str, done: int, total: int) -> None:
+        if done == total or done % 1000 == 0:
+            log.info("reading %s: %d of %d", printable(folder), done, total)
+
+    Service(home, dataclasses.replace(options, announce=announce, progress=progress)).run()
+    return 0

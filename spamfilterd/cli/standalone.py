@@ -1,0 +1,36 @@
+"""A piped `classify` when no daemon answers. It does not import click, and any error reaches the caller."""
+
+import sys
+import time
+from collections.abc import Callable
+
+from spamfilterd.errors import ModelError
+from spamfilterd.filtering.failures import describe
+from spamfilterd.filtering.filter import Filter
+from spamfilterd.filtering.mail import Mail
+from spamfilterd.filtering.notes import note_tagged
+from spamfilterd.filtering.verdict_text import check_line, tagged
+from spamfilterd.home import Home
+from spamfilterd.store.store import Store
+
+NOTE_PATIENCE = 2.0  # seconds; Sieve allows a filter ten in all
+
+
+def check(home: Home, raw: bytes) -> str:
+    with Filter(home) as filter:
+        return check_line(filter.judge([Mail.read(raw)])[0])
+
+
+def tag(home: Home, raw: bytes) -> tuple[bytes, Callable[[], object]]:
+    """What to write, and what to do once the mail is safely out."""
+    store = Store(home, patience=NOTE_PATIENCE)
+    filter, mail = Filter(home, mend=False), Mail.read(raw)
+    try:
+        (decision,) = filter.judge([mail])
+    except ModelError as error:
+        cause = describe(error, home).partition("; ")[0]
+        print(f"spamfilterd: {cause}; the message passed through unchanged; rebuilding the model", file=sys.stderr)
+        return raw, filter.refit_if_due
+    if not filter.settings.starter and not store.examples.latest():
+        print("spamfilterd: there is no model yet; teach it with `spamfilterd learn` or `retrain`", file=sys.stderr)
+    return tagged(raw, decision), lambda: note_tagged(store, mail, decision, time.time())

@@ -1,0 +1,63 @@
+"""What `notify_command` is told: a weekly digest of Junk, and word of an account that keeps failing."""
+
+import logging
+import subprocess
+
+from spamfilterd.config import Settings
+from spamfilterd.filtering.decision import probability
+from spamfilterd.filtering.sync.visit import DAY, HOUR
+from spamfilterd.filtering.wording import counted
+from spamfilterd.message.display import printable
+from spamfilterd.store.store import Store
+
+log = logging.getLogger(__name__)
+
+DIGEST_EVERY = 7 * DAY
+DIGEST_LENGTH = 10
+FAILING_FOR = 3 * HOUR
+COMMAND_SECONDS = 60
+
+
+def send_due_notices(store: Store, settings: Settings, now: float) -> None:
+    """A notice that the command fails to take is offered again next time."""
+    if not (command := settings.notify_command):
+        return
+    last = store.db.get("digest_at")
+    if not last or now - last >= DIGEST_EVERY:
+        text = _digest(store, since=last) if last else None
+        if text is None or _send(command, text):
+            store.db.put("digest_at", int(now))
+    for name in settings.accounts:
+        health = store.accounts.health(name)
+        since, told = health.failing_since, f"told_failing:{name}"
+        if since is not None and now - since >= FAILING_FOR and store.db.get(told) != int(since):
+            hours = counted(int((now - since) / HOUR), "hour")
+            if _send(command, f"spamfilterd has not filtered {printable(name)} for {hours}.\n\n{health.error}\n"):
+                store.db.put(told, int(since))
+
+
+def _digest(store: Store, since: float) -> str | None:
+    junked = [event for move in store.journal.standing(since=since) if (event := store.events.numbered(move.event))]
+    if not junked:
+        return None
+    likeliest = sorted(junked, key=lambda event: event.score or 0)[:DIGEST_LENGTH]
+    return "\n".join(
+        [
+            f"spamfilterd moved {counted(len(junked), 'message')} to Junk since its last digest.",
+            "",
+            "These are the likeliest to be wanted. Drag one out of Junk, or run `spamfilterd undo --ham NUMBER`.",
+            "",
+            *(f"{e.id:>6}  {probability(e.score or 0):.4f}  {e.sender}: {e.subject}" for e in likeliest),
+            "",
+        ]
+    )
+
+
+def _send(command: str, text: str) -> bool:
+    # The text holds words from mail, so it goes to stdin and never near the command line.
+    try:
+        subprocess.run(command, shell=True, input=text.encode(), timeout=COMMAND_SECONDS, check=True)
+    except subprocess.SubprocessError as error:
+        log.warning("notify_command failed: %s", error)
+        return False
+    return True

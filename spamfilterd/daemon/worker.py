@@ -1,0 +1,97 @@
+"""One account's thread. Whatever goes wrong, it logs one line, waits and connects again."""
+
+import dataclasses
+import logging
+import threading
+import time
+from collections import deque
+
+from spamfilterd.config import Account
+from spamfilterd.filtering.catching_up import note_failure
+from spamfilterd.filtering.failures import EXPECTED
+from spamfilterd.filtering.filter import Filter
+from spamfilterd.filtering.sync.account import AccountSync
+from spamfilterd.filtering.sync.visit import Options, Stopped
+from spamfilterd.filtering.wording import counted, describe_backlog
+
+log = logging.getLogger(__name__)
+
+POLL = 20.0  # seconds between reconciliations when nothing wakes us
+SOONEST = 0.3
+REST_FACTOR = 100  # reconciling takes at most a hundredth of the time
+FIRST_RETRY, LAST_RETRY = 0.5, 300.0
+STEADY = 60.0  # a connection that lasted this long resets the back-off
+
+
+class Worker(threading.Thread):
+    def __init__(self, name: str, account: Account, filter: Filter, options: Options) -> None:
+        super().__init__(name=name, daemon=True)
+        self.account, self.filter = account, filter
+        self.options = dataclasses.replace(options, stopping=self._is_stopping)
+        self.heartbeat = time.monotonic()
+        self.catching_up = False
+        self._stopping = threading.Event()
+        self._sync: AccountSync | None = None
+        self._last_failure = ""
+
+    def _is_stopping(self) -> bool:
+        self.heartbeat = time.monotonic()
+        return self._stopping.is_set()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        if sync := self._sync:
+            sync.mailbox.wake()
+
+    def run(self) -> None:
+        delay = FIRST_RETRY
+        while not self._is_stopping():
+            began = time.monotonic()
+            try:
+                with AccountSync.connect(self.name, self.account, self.filter, self.options, watch=True) as sync:
+                    self._sync = sync
+                    self._catch_up(sync)
+                    self._follow(sync)
+            except Stopped:
+                return
+            except Exception as error:
+                delay = FIRST_RETRY if time.monotonic() - began > STEADY else min(delay * 2, LAST_RETRY)
+                self._report(error)
+                self._sync = None
+                self._stopping.wait(delay)
+
+    def _report(self, error: Exception) -> None:
+        text = note_failure(self.filter, self.name, error, self.options.clock())
+        if text != self._last_failure:
+            log.error("%s: %s", self.name, text, exc_info=not isinstance(error, EXPECTED))
+        self._last_failure = text
+
+    def _catch_up(self, sync: AccountSync) -> None:
+        self.catching_up = True
+        try:
+            sync.reconcile()
+        finally:
+            self.catching_up = False
+        self.options = dataclasses.replace(self.options, backlog=False)
+        self._last_failure = ""
+        ham, spam = sync.tally["learnt ham"], sync.tally["learnt spam"]
+        if ham or spam:
+            log.info("%s: learnt from %s and %s", self.name, counted(ham, "wanted message"), counted(spam, "spam"))
+        if aged := sync.left_for_age:
+            log.info("%s: %s", self.name, describe_backlog(aged))
+        log.info("%s: watching %s", self.name, ", ".join(self.account.watch))
+
+    def _follow(self, sync: AccountSync) -> None:
+        costs = deque([0.0], maxlen=3)
+        reconciled_at = time.monotonic()
+        due = reconciled_at + POLL
+        while not self._is_stopping():
+            if sync.mailbox.wait(max(0.0, due - time.monotonic())) and not self._is_stopping():
+                sync.quick_pass()
+                # The least of the last few, since one pass that had real work says nothing of the next.
+                due = min(due, max(reconciled_at + REST_FACTOR * min(costs), time.monotonic() + SOONEST))
+            if (began := time.monotonic()) >= due:
+                sync.reconcile()
+                reconciled_at = time.monotonic()
+                costs.append(reconciled_at - began)
+                due = reconciled_at + POLL

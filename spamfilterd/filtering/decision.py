@@ -1,0 +1,107 @@
+"""From a score to a verdict: the cuts, then a certain label on that very message, then the rules."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+from spamfilterd.filtering.authentication import is_forged
+from spamfilterd.filtering.mail import Mail
+from spamfilterd.filtering.rules import Rules
+from spamfilterd.learning.labels import Label
+from spamfilterd.learning.learner import Cuts
+from spamfilterd.message.headers import Headers, message_ids
+from spamfilterd.message.limits import READ_LIMIT
+
+GTUBE = "XJS*C4JDBQADN1.NSBN3*2IDNEN*GTUBE-STANDARD-ANTI-UBE-TEST-EMAIL*C.34X"
+_GTUBE_BYTES = GTUBE.encode()
+REQUIRED_POINTS = 5.0
+
+
+class AddressBook(Protocol):
+    def is_correspondent(self, address: str) -> bool: ...
+    def sent_any(self, message_ids: Sequence[str]) -> bool: ...
+
+
+class Hit(NamedTuple):
+    """A rule that fired. It either settles the verdict or adds points."""
+
+    symbol: str  # for headers and the spamd protocol
+    name: str
+    verdict: str | None = None
+    points: float = 0.0
+
+
+class Decision(NamedTuple):
+    verdict: str  # "spam", "ham" or "unsure"
+    score: float  # the model's log-odds, before rules
+    cut: float
+    hits: tuple[Hit, ...]
+
+    @property
+    def probability(self) -> float:
+        return probability(self.score)
+
+    @property
+    def rule(self) -> str | None:
+        return ", ".join(hit.name for hit in self.hits) or None
+
+    @property
+    def points(self) -> float:
+        """On SpamAssassin's scale, and always on the verdict's side of 5, since recipes may go by either."""
+        points = REQUIRED_POINTS + self.score - self.cut + sum(hit.points for hit in self.hits)
+        return max(points, REQUIRED_POINTS) if self.verdict == "spam" else min(points, REQUIRED_POINTS - 0.1)
+
+
+def probability(score: float) -> float:
+    return 1 / (1 + math.exp(min(-score, 700)))
+
+
+class Judge(NamedTuple):
+    cuts: Cuts
+    rules: Rules
+    own_servers: Sequence[str]
+    address_book: AddressBook | None
+
+    def decide(self, mail: Mail, score: float, label: Label | None) -> Decision:
+        hits = self._hits(mail, label)
+        if hits and hits[0].verdict:
+            return Decision(hits[0].verdict, score, self.cuts.spam, hits)
+        nudged = score + sum(hit.points for hit in hits) if hits else score
+        return Decision(self.cuts.verdict(nudged), score, self.cuts.spam, hits)
+
+    def _hits(self, mail: Mail, label: Label | None) -> tuple[Hit, ...]:
+        """The one rule that settles the verdict, or else every nudge."""
+        if GTUBE in mail.message.text or mail.raw.find(_GTUBE_BYTES, 0, READ_LIMIT) >= 0:
+            return (Hit("GTUBE", "the GTUBE test string", "spam"),)
+        if label is not None and label.certain:
+            verdict = "spam" if label.spam else "ham"
+            return (Hit(f"USER_SAID_{verdict.upper()}", f"you marked this message as {verdict}", verdict),)
+        if self.rules.rule or self.address_book:
+            return self._rule_hits(mail)
+        return ()
+
+    def _rule_hits(self, mail: Mail) -> tuple[Hit, ...]:
+        headers = Headers(mail.raw)
+        senders = headers.addresses("from")
+        address = senders[0] if senders else ""
+
+        def believable() -> bool:
+            return len(senders) == 1 and not is_forged(headers, address, self.own_servers)
+
+        fired = [
+            rule
+            for rule in self.rules.rule
+            if rule.matches(mail.message, headers, address) and (not rule.trusts_sender or believable())
+        ]
+        for action, verdict in (("allow", "ham"), ("block", "spam")):
+            for rule in fired:
+                if rule.action == action:
+                    return (Hit(f"RULE_{action.upper()}", f"{rule.name} ({action})", verdict),)
+        nudges = [Hit("RULE_NUDGE", f"{rule.name} (nudge)", points=rule.points or 0.0) for rule in fired]
+        if book := self.address_book:
+            cited = f"{headers.first('in-reply-to')} {headers.first('references')}"
+            if self.rules.protect_replies and book.sent_any(message_ids(cited)):
+                return (Hit("REPLY_TO_SENT", "a reply to a message that you sent", "ham"),)
+            if self.rules.correspondent_points and book.is_correspondent(address) and believable():
+                nudges.append(Hit("CORRESPONDENT", "from someone you wrote to", points=self.rules.correspondent_points))
+        return tuple(nudges)

@@ -1,0 +1,102 @@
+"""Gives verdicts. The daemon, the socket, the commands and the Python API all come through here."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Self
+
+from spamfilterd.config import Settings, load_settings
+from spamfilterd.errors import ModelError, OutdatedModelError
+from spamfilterd.filtering import refitting
+from spamfilterd.filtering.decision import Decision, Judge
+from spamfilterd.filtering.live_model import LiveModel, file_stamp
+from spamfilterd.filtering.mail import Mail
+from spamfilterd.filtering.rules import load_rules
+from spamfilterd.home import Home
+from spamfilterd.learning.learner import Learner
+from spamfilterd.store.store import Store
+
+log = logging.getLogger(__name__)
+
+Refit = Callable[[Home, Settings], refitting.Outcome]
+
+
+class Filter:
+    """Safe to share between threads. It reads the database and never writes to it."""
+
+    def __init__(self, home: Home, *, refit: Refit = refitting.refit, mend: bool = True) -> None:
+        """Without `mend`, a damaged model raises ModelError instead of being rebuilt on the spot."""
+        self.home = home
+        self._refit, self._mend = refit, mend
+        self._lock = threading.RLock()
+        self._read_config()
+        self._open()
+
+    def _read_config(self) -> None:
+        stamps = self._config_stamps()
+        self.settings, self.rules = load_settings(self.home.config), load_rules(self.home.rules)
+        self._stamps = stamps
+
+    def _config_stamps(self) -> tuple[int, int]:
+        return file_stamp(self.home.config), file_stamp(self.home.rules)
+
+    def _open(self) -> None:
+        self.store = Store(self.home, create=False)
+        self._model = LiveModel(self.home, self.settings, self.store)
+
+    @property
+    def is_config_edited(self) -> bool:
+        return self._config_stamps() != self._stamps
+
+    def reload(self) -> None:
+        """After a bad edit this raises UserError, and the old settings stay in force."""
+        with self._lock:
+            self._read_config()
+            self._model = LiveModel(self.home, self.settings, self.store)
+
+    def _live_model(self) -> LiveModel:
+        if self.store.is_stand_in and file_stamp(self.home.database):
+            self.store.close()
+            self._open()
+        return self._model
+
+    @contextmanager
+    def learner(self) -> Iterator[Learner]:
+        """The model in effect, which no other thread changes meanwhile."""
+        with self._lock:
+            try:
+                learner = self._live_model().current()
+            except ModelError as error:
+                if not self._mend and not isinstance(error, OutdatedModelError):
+                    raise
+                log.warning("%s; rebuilding the model from the stored examples", str(error).partition("; ")[0])
+                self._refit(self.home, self.settings)
+                learner = self._live_model().current()
+            yield learner
+
+    def judge(self, mails: Sequence[Mail]) -> list[Decision]:
+        with self.learner() as learner:
+            settings, store = self.settings, self.store
+            cuts = learner.cuts(settings.false_positive_cost, settings.threshold)
+            address_book = store.contacts if store.contacts.any() else None
+            judge = Judge(cuts, self.rules, settings.authserv_id, address_book)
+            scores = learner.scores([mail.message for mail in mails]).tolist()
+            labels = store.examples.labels([mail.identity for mail in mails])
+            return [
+                judge.decide(mail, score, labels.get(mail.identity)) for mail, score in zip(mails, scores, strict=True)
+            ]
+
+    def refit_if_due(self) -> refitting.Outcome:
+        with self._lock:
+            due = refitting.is_due(self._live_model())
+        return self._refit(self.home, self.settings) if due else refitting.Outcome.NOT_DUE
+
+    def close(self) -> None:
+        self.store.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

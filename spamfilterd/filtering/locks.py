@@ -1,0 +1,52 @@
+"""Locks between processes. The kernel drops them when their holder dies."""
+
+import fcntl
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from spamfilterd.errors import UserError
+from spamfilterd.home import Home
+
+
+@contextmanager
+def locked(home: Home, name: str) -> Iterator[None]:
+    os.makedirs(home.data_folder, mode=0o700, exist_ok=True)
+    descriptor = os.open(home.data(f"{name}.lock"), os.O_CREAT | os.O_RDWR, 0o600)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def daemon_lock(home: Home) -> Iterator[None]:
+    """Refuses a second daemon."""
+    os.makedirs(home.data_folder, mode=0o700, exist_ok=True)
+    with open(home.data("daemon.lock"), "a+", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+        # A few tries, because `daemon_pid` holds the lock for an instant when it asks.
+        for _ in range(10):
+            with suppress(BlockingIOError):
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            time.sleep(0.02)
+        else:
+            raise UserError(
+                f"another `spamfilterd run` (process {daemon_pid(home)}) is already using {home.data_folder}; "
+                "stop it first, or use another --home"
+            )
+        file.truncate(0)
+        print(os.getpid(), file=file, flush=True)
+        yield
+
+
+def daemon_pid(home: Home) -> int | None:
+    """None if no daemon is running."""
+    with suppress(FileNotFoundError), open(home.data("daemon.lock")) as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return int(file.read() or 0)
+    return None

@@ -1,0 +1,23 @@
+"""Turns decisions into events."""
+
+from spamfilterd.filtering.decision import Decision
+from spamfilterd.filtering.mail import Mail
+from spamfilterd.message.display import printable
+from spamfilterd.store.events import Action, Event
+from spamfilterd.store.store import Store
+
+_TEXT_LIMIT = 200
+
+
+def event_for(action: Action, mail: Mail, decision: Decision | None, now: float) -> Event:
+    sender, subject = (printable(text[:_TEXT_LIMIT]) for text in (mail.message.sender, mail.message.subject))
+    event = Event(now, action, mail.identity, sender, subject)
+    if decision is None:
+        return event
+    return event._replace(verdict=decision.verdict, score=decision.score, cut=decision.cut, rule=decision.rule)
+
+
+def note_tagged(store: Store, mail: Mail, decision: Decision, now: float) -> None:
+    """Lets a later sync know a correction when the message turns up on the other side of Junk's border."""
+    with store.transaction(durable=False):
+        store.events.add(event_for(Action.TAGGED, mail, decision, now))

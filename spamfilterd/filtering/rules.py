@@ -1,0 +1,99 @@
+"""The user's rules: how they are read, and whether one matches. A bad file raises UserError naming the rule."""
+
+import re
+from fnmatch import fnmatchcase
+from typing import Annotated, Literal
+
+import msgspec
+
+from spamfilterd.errors import UserError
+from spamfilterd.home import bundled
+from spamfilterd.message.headers import Headers
+from spamfilterd.message.record import Message
+from spamfilterd.tomlfile import convert, read_toml
+
+Text = Annotated[str, msgspec.Meta(pattern=r"\S")]
+Texts = Text | Annotated[tuple[Text, ...], msgspec.Meta(min_length=1)] | None
+Points = Annotated[float, msgspec.Meta(ge=-100, le=100)]
+
+
+class Rule(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    action: Literal["allow", "block", "nudge"]
+    name: str = ""
+    points: Points | None = None
+    sender: Texts = None
+    domain: Texts = None
+    list_id: Texts = msgspec.field(default=None, name="list")
+    subject: Texts = None
+    header: Text | None = None
+    contains: Texts = None
+
+    def __post_init__(self) -> None:
+        if not (self.sender or self.domain or self.list_id or self.subject or self.header):
+            raise ValueError("give it a condition: `sender`, `domain`, `list`, `subject` or `header`")
+        if (self.action == "nudge") != (self.points is not None):
+            raise ValueError('`points` and action = "nudge" go together')
+        if self.contains and not self.header:
+            raise ValueError("`contains` needs the name of a `header`")
+        if self.header and not re.fullmatch(r"[!-9;-~]+", self.header):
+            raise ValueError("`header` is a header's name alone; put the text to look for in `contains`")
+        for sender in _each(self.sender):
+            if not re.fullmatch(r"[^\s<>,@]+@[^\s<>,@]+", sender):
+                raise ValueError(f"sender {sender!r} is not one bare address, such as name@example.org")
+        for domain in _each(self.domain):
+            if not re.fullmatch(r"[\w.-]+", _bare_domain(domain)):
+                raise ValueError(f"domain {domain!r} is not one bare domain, such as example.org")
+
+    @property
+    def trusts_sender(self) -> bool:
+        """Whether a forged From would gain by this rule."""
+        return bool(self.sender or self.domain) and (self.action == "allow" or (self.points or 0) < 0)
+
+    def matches(self, message: Message, headers: Headers, address: str) -> bool:
+        domain = "." + address.rpartition("@")[2]
+        return (
+            (not self.sender or any(fnmatchcase(address, pattern) for pattern in _each(self.sender)))
+            and (not self.domain or any(domain.endswith("." + _bare_domain(name)) for name in _each(self.domain)))
+            and (not self.list_id or _list_name(message.list_id) in map(_list_name, _each(self.list_id)))
+            and (
+                not self.subject
+                or _holds(message.subject, self.subject)
+                or _holds(headers.first("subject"), self.subject)
+            )
+            and (not self.header or any(_holds(value, self.contains or "") for value in headers.all(self.header)))
+        )
+
+
+class Rules(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    protect_replies: bool
+    correspondent_points: Annotated[float, msgspec.Meta(ge=-10, le=0)]
+    rule: tuple[Rule, ...] = ()
+
+
+def _each(texts: str | tuple[str, ...] | None) -> list[str]:
+    return [text.strip().lower() for text in ((texts,) if isinstance(texts, str) else texts or ())]
+
+
+def _holds(value: str, texts: str | tuple[str, ...]) -> bool:
+    folded = value.casefold()
+    return any(text.casefold() in folded for text in _each(texts))
+
+
+def _bare_domain(name: str) -> str:
+    return name.lstrip("*@.")
+
+
+def _list_name(list_id: str) -> str:
+    """RFC 2919: the identifier is in angle brackets, after an optional description."""
+    return list_id.rpartition("<")[2].strip("> ").lower()
+
+
+def load_rules(path: str) -> Rules:
+    """The defaults, overlaid with the user's file if there is one."""
+    document = read_toml(bundled("rules/default.toml")) | read_toml(path)
+    tables = document.pop("rule", [])
+    if not isinstance(tables, list):
+        raise UserError(f"{path}: start each rule with [[rule]], in double brackets")
+    rules = [convert(table, Rule, f"{path}: rule {number}") for number, table in enumerate(tables, 1)]
+    named = (msgspec.structs.replace(rule, name=rule.name or f"rule {n}") for n, rule in enumerate(rules, 1))
+    return msgspec.structs.replace(convert(document, Rules, path), rule=tuple(named))

@@ -1,0 +1,103 @@
+"""The database layout, as the list of steps that builds it. A released step never changes: add another."""
+
+APPLICATION_ID = 0x53504644  # "SPFD"
+
+MIGRATIONS = (
+    """
+    CREATE TABLE meta (name TEXT PRIMARY KEY, value INTEGER NOT NULL) WITHOUT ROWID;
+    INSERT INTO meta VALUES ('database_id', random() & 0xFFFFFFFFFFFF);
+
+    -- The log of labels. A changed label is a new row, and seq is never reused.
+    CREATE TABLE labels (
+        seq INTEGER PRIMARY KEY AUTOINCREMENT,
+        identity BLOB NOT NULL UNIQUE,
+        label TEXT NOT NULL,
+        worth INTEGER NOT NULL,
+        replaces INTEGER NOT NULL,
+        arrived REAL NOT NULL
+    );
+    CREATE TABLE examples (seq INTEGER PRIMARY KEY REFERENCES labels ON DELETE CASCADE, content BLOB NOT NULL);
+
+    -- Messages taken out of Junk. Never evicted.
+    CREATE TABLE spared (identity BLOB PRIMARY KEY) WITHOUT ROWID;
+    CREATE TABLE contacts (kind TEXT, value TEXT, PRIMARY KEY (kind, value)) WITHOUT ROWID;
+
+    CREATE TABLE accounts (
+        name TEXT PRIMARY KEY,
+        location TEXT NOT NULL,
+        learnt_at REAL,
+        synced_at REAL,
+        error TEXT,
+        failing_since REAL
+    );
+    CREATE TABLE folders (
+        id INTEGER PRIMARY KEY,
+        account TEXT NOT NULL,
+        name TEXT NOT NULL,
+        junk INTEGER NOT NULL,
+        listed INTEGER NOT NULL DEFAULT 0,
+        UNIQUE (account, name, junk)
+    );
+    CREATE TABLE deliveries (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        identity BLOB NOT NULL,
+        route INTEGER NOT NULL,
+        account TEXT NOT NULL,
+        arrived REAL NOT NULL,
+        seen_at REAL NOT NULL,
+        in_junk INTEGER NOT NULL,
+        ever_junk INTEGER NOT NULL,
+        tagged INTEGER NOT NULL,
+        read_at REAL,
+        margin REAL,
+        suspected INTEGER NOT NULL,
+        strength INTEGER NOT NULL,
+        aftermath INTEGER NOT NULL,
+        UNIQUE (identity, route, account)
+    );
+    CREATE INDEX deliveries_aftermath ON deliveries (account) WHERE aftermath;
+    CREATE TABLE places (
+        folder INTEGER NOT NULL REFERENCES folders,
+        key TEXT NOT NULL,
+        delivery INTEGER REFERENCES deliveries,
+        task INTEGER NOT NULL,
+        seen_at REAL NOT NULL,
+        gone INTEGER NOT NULL DEFAULT 0,
+        PRIMARY KEY (folder, key)
+    ) WITHOUT ROWID;
+    CREATE INDEX places_delivery ON places (delivery) WHERE delivery IS NOT NULL;
+    CREATE INDEX places_task ON places (task, folder) WHERE task > 0;
+
+    CREATE TABLE moves (
+        id INTEGER PRIMARY KEY,
+        account TEXT NOT NULL,
+        delivery INTEGER NOT NULL REFERENCES deliveries ON DELETE CASCADE,
+        kind TEXT NOT NULL,
+        source TEXT NOT NULL,
+        key TEXT NOT NULL,
+        target TEXT NOT NULL,
+        cause INTEGER,
+        event INTEGER NOT NULL,
+        at REAL NOT NULL,
+        done INTEGER NOT NULL DEFAULT 0
+    );
+    CREATE INDEX moves_delivery ON moves (delivery);
+    CREATE INDEX moves_pending ON moves (account) WHERE NOT done;
+
+    CREATE TABLE events (
+        id INTEGER PRIMARY KEY,
+        at REAL NOT NULL,
+        action TEXT NOT NULL,
+        identity BLOB NOT NULL,
+        sender TEXT NOT NULL,
+        subject TEXT NOT NULL,
+        account TEXT,
+        folder TEXT,
+        verdict TEXT,
+        score REAL,
+        cut REAL,
+        rule TEXT
+    );
+    CREATE INDEX events_identity ON events (identity);
+    """,
+)

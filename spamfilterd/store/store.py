@@ -1,0 +1,45 @@
+"""One connection to a home's database, with each of its subjects as an attribute."""
+
+import os
+from typing import Self
+
+from spamfilterd.home import Home
+from spamfilterd.store.accounts import Accounts
+from spamfilterd.store.contacts import Contacts
+from spamfilterd.store.database import BUSY_SECONDS, MEMORY, Database
+from spamfilterd.store.events import Events
+from spamfilterd.store.examples import Examples
+from spamfilterd.store.journal import Journal
+from spamfilterd.store.sightings import Sightings
+
+
+class Store:
+    def __init__(self, home: Home, *, create: bool = True, patience: float = BUSY_SECONDS) -> None:
+        """Without `create`, a home that has no database reads as empty and stays untouched."""
+        self.is_stand_in = not create and not _exists(home.database)
+        self.db = Database(MEMORY if self.is_stand_in else home.database, patience=patience)
+        self.transaction = self.db.transaction
+        self.accounts = Accounts(self.db)
+        self.contacts = Contacts(self.db)
+        self.events = Events(self.db)
+        self.examples = Examples(self.db)
+        self.journal = Journal(self.db)
+        self.sightings = Sightings(self.db)
+
+    def close(self) -> None:
+        self.db.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _exists(path: str) -> bool:
+    # os.path.exists would take a folder that we may not enter for an empty one.
+    try:
+        os.stat(path)
+    except FileNotFoundError:
+        return False
+    return True
