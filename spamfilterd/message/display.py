@@ -2,7 +2,7 @@
 
 
 def printable(text: str) -> str:
-    """One line with no controls, escapes, direction overrides or surrogates."""
+    """One line. White space becomes spaces; controls, direction overrides and surrogates become U+FFFD."""
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else " " if c.isspace() else "\ufffd" for c in text)

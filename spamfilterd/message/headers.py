@@ -1,70 +1,122 @@
-"""Finds and decodes header fields. Never fails: a missing or broken field reads as empty."""
+"""Header fields for rules and sync, read on first use. Never fails: a missing or broken field reads as empty."""
 
-import binascii
 import hashlib
 import re
+from functools import cached_property
 
 from spamfilterd.message import charsets
-from spamfilterd.message.limits import HEADER_COUNT_LIMIT, HEADER_LENGTH_LIMIT, READ_LIMIT
-from spamfilterd.message.transfer import from_base64
+from spamfilterd.message.fields import decode_value, split_fields, with_lf
+from spamfilterd.message.limits import HEADER_LENGTH_LIMIT, READ_LIMIT
+from spamfilterd.message.mime import charset_of
 
-_BLANK = re.compile(rb"\n\r?\n")
-_NAME = re.compile(rb"\n([!-9;-~]++)[ \t]*+:")
-_WORD = re.compile(rb"=\?([^?\s]*+)\?([bBqQ])\?([^?]*+)\?=(?:\s++(?==\?))?")
-
-
-def split(raw: bytes) -> tuple[list[bytes], list[bytes], bytes]:
-    data = b"\n" + raw[:READ_LIMIT]
-    blank = _BLANK.search(data)
-    head, body = (data[: blank.start()], data[blank.end() :]) if blank else (data, b"")
-    pieces = _NAME.split(head, HEADER_COUNT_LIMIT)
-    return [name.lower() for name in pieces[1::2]], pieces[2::2], body
-
-
-def decoded(value: bytes) -> str:
-    pieces = _WORD.split(b" ".join(value[:HEADER_LENGTH_LIMIT].split()))
-    text = charsets.decode(pieces[0])
-    for label, kind, data, rest in zip(pieces[1::4], pieces[2::4], pieces[3::4], pieces[4::4], strict=True):
-        data = from_base64(data) if kind in b"bB" else binascii.a2b_qp(data, header=True)
-        text += charsets.decode(data, label.decode("latin-1")) + charsets.decode(rest)
-    return text.replace("\0", "")
+_CRLF_BLANK_LINE = re.compile(rb"\n\r?\n")
+_MESSAGE_ID = re.compile(r"<[^<>\s]++>")
+_ENCODED_WORD = re.compile(r"=\?[^?\s]*+\?[bBqQ]\?[^?]*+\?=")
+_ADDRESS_TOKEN = re.compile(r'\\.|["()<>,;:]|\s++|[^\\"()<>,;:\s]++', re.DOTALL)
+_ADDR_SPEC = re.compile(r'(?:"[^"]*+"|[^"@]++)@[^"@]++')
 
 
 class Headers:
     def __init__(self, raw: bytes) -> None:
-        self._names, self._values, _ = split(raw)
+        self._raw = raw
 
-    def _raw(self, name: str) -> list[bytes]:
-        return [v for n, v in zip(self._names, self._values, strict=True) if n == name.lower().encode()]
+    @cached_property
+    def _fields(self) -> dict[str, list[str]]:
+        blank = _CRLF_BLANK_LINE.search(self._raw, 0, READ_LIMIT)
+        names, values, _ = split_fields(with_lf(self._raw[: blank.end() if blank else READ_LIMIT]))
+        fields: dict[str, list[str]] = {}
+        for name, value in zip(names, values, strict=True):
+            fields.setdefault(name, []).append(value)
+        return fields
+
+    def _undecoded(self, name: str) -> list[str]:
+        return self._fields.get(name.lower(), [])
+
+    def _decode(self, value: str) -> str:
+        return decode_value(value, "" if value.isascii() else charset_of("".join(self._undecoded("content-type")[:1])))
 
     def all(self, name: str) -> list[str]:
-        return [decoded(value) for value in self._raw(name)]
+        """Every field of that name, unfolded and decoded, in order."""
+        return [self._decode(value) for value in self._undecoded(name)]
 
     def first(self, name: str) -> str:
-        return next(map(decoded, self._raw(name)), "")
+        values = self._undecoded(name)
+        return self._decode(values[0]) if values else ""
 
     def addresses(self, name: str) -> list[str]:
-        return [address for value in self._raw(name) for address in addresses(charsets.decode(value))]
+        """The addresses in every field of that name. Encoded words stay encoded, so none can pose as an address."""
+        values = (value[:HEADER_LENGTH_LIMIT].encode("latin-1") for value in self._undecoded(name))
+        return [address for value in values for address in addresses(charsets.decode(value))]
 
     def received_at(self) -> float | None:
-        from email.utils import parsedate_to_datetime
+        """The date of the top Received field, in seconds since the epoch."""
+        from email.utils import mktime_tz, parsedate_tz
 
         try:
-            return parsedate_to_datetime(self.first("received").rpartition(";")[2]).timestamp()
-        except (ValueError, OverflowError):
+            date = parsedate_tz(self.first("received").rpartition(";")[2])
+            return float(mktime_tz(date)) if date else None
+        except (ValueError, OverflowError, IndexError):
             return None
 
     def route(self) -> int:
-        for value in self._raw("received"):
-            return int.from_bytes(hashlib.sha256(b"".join(value.split())).digest()[:8], signed=True) >> 1
-        return 0
+        """A signed 63-bit hash of the top Received field, or 0. It tells two deliveries of one message apart."""
+        values = self._undecoded("received")
+        if not values:
+            return 0
+        digest = hashlib.sha256(b"".join(values[0].encode("latin-1").split())).digest()
+        return int.from_bytes(digest[:8], signed=True) >> 1
 
 
 def addresses(text: str) -> list[str]:
-    from email.utils import getaddresses
+    """The lower-case addr-specs of an address list (RFC 5322 3.4), never one from a display name or a comment.
 
-    return [address.lower() for _, address in getaddresses([text[:900]]) if "@" in address]
+    email.utils.getaddresses will not do: it recurses on comments, and its answers differ between Python releases.
+    """
+    found: list[str] = []
+    words = [""]  # of the current mailbox, or of its angle brackets once they open
+    bracketed = closed = False
+    for token in [*_without_comments(_ENCODED_WORD.sub('""', text)), ">", ","]:
+        inside = bracketed and not closed
+        if token == "<":
+            words, bracketed, closed = [""], True, False
+        elif token == ">":
+            closed = bracketed
+        elif token in ",;" and not inside:
+            found += [word.lower() for word in words if _ADDR_SPEC.fullmatch(word)][-1:]
+            words, bracketed, closed = [""], False, False
+        elif closed:
+            continue
+        elif token == ":":  # what came before names a group or a source route
+            words = [""]
+        elif not token.isspace():
+            words[-1] += token
+        elif not inside:
+            words.append("")
+    return found
+
+
+def _without_comments(text: str) -> list[str]:
+    """Tokens, with each quoted string as one. An unclosed quote or comment takes the rest with it."""
+    tokens = []
+    quoted = ""
+    depth = 0
+    for token in _ADDRESS_TOKEN.findall(text):
+        if quoted:
+            quoted += token
+            if token == '"':
+                tokens.append(quoted)
+                quoted = ""
+        elif token == "(":
+            depth += 1
+        elif depth:
+            depth -= token == ")"
+        elif token == '"':
+            quoted = token
+        else:
+            tokens.append(token)
+    return tokens
 
 
 def message_ids(text: str) -> list[str]:
-    return re.findall(r"<[^<>\s]++>", text)
+    """The ids in a Message-ID, In-Reply-To or References value, with their angle brackets."""
+    return _MESSAGE_ID.findall(text)

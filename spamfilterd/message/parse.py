@@ -1,84 +1,122 @@
 """Raw mail to the Message that a reader sees. Never fails: what cannot be read is left out."""
 
-import binascii
-import html
 import re
 
-from spamfilterd.message import charsets
-from spamfilterd.message.headers import decoded, split
-from spamfilterd.message.limits import FIELD_LIMIT, LINK_LIMIT, LINKS_LIMIT, NESTING_LIMIT, SHAPE_LIMIT, TEXT_LIMIT
+from spamfilterd.message.additions import is_senders_field, without_tags
+from spamfilterd.message.body import read_body
+from spamfilterd.message.cleaning import clean
+from spamfilterd.message.fields import decode_spaced, decode_value, with_lf
+from spamfilterd.message.limits import (
+    FIELD_LIMIT,
+    LINK_LIMIT,
+    LINKS_LIMIT,
+    READ_LIMIT,
+    SEARCH_LIMIT,
+    SHAPE_LIMIT,
+    TEXT_LIMIT,
+)
+from spamfilterd.message.mime import Part, split_parts
 from spamfilterd.message.record import Message
-from spamfilterd.message.transfer import from_base64
 
-_URL = re.compile(r"https?://[^\s<>\"']+")
-_IGNORED = (b"x-spam", b"x-bogosity", b"x-rspamd", b"received", b"return-path", b"delivered-to", b"status", b"content-")
+# Both start with a literal, which the pattern engine finds far faster than a choice of schemes.
+_URL = re.compile(r"""://(?i:(?<=(http)://)|(?<=(https)://))([^\s<>"']++)""")
+_BARE_URL = re.compile(r"""www\.(?<![\w/.@]www\.)[^\s<>"']++""")
+_SIGNER = re.compile(r";\s*+d\s*+=\s*+([\w.-]++)", re.ASCII)  # RFC 6376 3.5
 
+_KEPT = ("from", "reply-to", "return-path", "sender", "list-id", "to", "cc", "message-id", "x-mailer", "user-agent")
 
-def _clean(text: str) -> str:
-    lines = text[: 4 * TEXT_LIMIT].encode(errors="replace").decode().replace("\0", "").splitlines()
-    return "\n".join(filter(None, [" ".join(line.split()) for line in lines]))[:TEXT_LIMIT]
+_LATER_PARTS = 8
+_LATER_PART_BYTES = 64 * 1024
 
-
-def _links(text: str) -> str:
-    return "\n".join(dict.fromkeys(url[:LINK_LIMIT] for url in _URL.findall(text)))[:LINKS_LIMIT]
-
-
-def _read(fields: dict[bytes, bytes], body: bytes, shape: list[str], depth: int) -> str:
-    declared = fields.get(b"content-type", b"text/plain").decode("latin-1")
-    kind = declared.partition(";")[0].strip().lower()
-    shape.append(kind)
-    boundary = re.search(r'(?i)boundary="?([^";\r\n]+)', declared)
-    if kind.startswith("multipart/") and boundary and depth < NESTING_LIMIT:
-        texts = []
-        for part in body.split(b"--" + boundary[1].encode("latin-1"))[1:20]:
-            if not part.startswith(b"--"):
-                names, values, inner = split(part.partition(b"\n")[2])
-                texts.append(_read(dict(zip(names, values, strict=True)), inner, shape, depth + 1))
-        return "\n".join(texts[-1:] if kind == "multipart/alternative" else texts)
-    if not kind.startswith(("text/", "multipart/")):
-        return ""
-    encoding = fields.get(b"content-transfer-encoding", b"").lower()
-    body = from_base64(body) if b"base64" in encoding else binascii.a2b_qp(body) if b"quoted" in encoding else body
-    label = re.search(r'(?i)charset="?([\w-]+)', declared)
-    text = charsets.decode(body, label[1] if label else "")
-    if kind == "text/html":
-        return html.unescape(re.sub(r"(?is)<style.*?</style>|<[^<>]*>", " ", text)) + "\n" + _links(text)
-    return text
+_OTHERS_TEXT = re.compile(r"(?i)--$|_{10}|[- ]*+(?:original|(?:begin )?forwarded) message|\*?(?:from|von|de|van|da) ?:")
+_FORWARD_SUBJECT = re.compile(r"(?i)\[?(?:fwd?|wg|tr|rv):")
 
 
 def parse(raw: bytes) -> Message:
-    names, values, body = split(raw)
-    fields = dict(zip(reversed(names), reversed(values), strict=True))
-    shape: list[str] = []
-    text = _clean(_read(fields, body, shape, 0))
+    parts: list[Part] = []
+    top = split_parts(with_lf(raw[:READ_LIMIT].removeprefix(b"\xef\xbb\xbf")), parts)
+    body = read_body(parts)
+    if not body.texts and top.children and len(raw) > READ_LIMIT:
+        parts = []
+        split_parts(with_lf(_without_bulk(raw)), parts)
+        body = read_body(parts)
+    text = "\n".join(body.texts)[:TEXT_LIMIT]
 
-    def field(name: bytes) -> str:
-        return decoded(fields.get(name, b""))[:FIELD_LIMIT]
-
-    signatures = b";".join(v for n, v in zip(names, values, strict=True) if n == b"dkim-signature")
+    fields = top.fields
+    charset = top.charset
+    # Quotes come and go with the encoding of a display name.
+    sender, reply_to, return_path, agent, list_id, to, cc, message_id, x_mailer, user_agent = [
+        decode_value(value, charset).replace('"', "")[:FIELD_LIMIT] if value else "" for value in map(fields.get, _KEPT)
+    ]
     return Message(
-        subject=field(b"subject"),
+        subject=clean(without_tags(decode_spaced(fields.get("subject", ""), charset)), FIELD_LIMIT).replace("\n", " "),
         text=text,
-        links=_links(text),
-        sender=field(b"from"),
-        reply_to=field(b"reply-to"),
-        return_path=field(b"return-path"),
-        agent=field(b"sender"),
-        list_id=field(b"list-id"),
-        recipients=f"{field(b'to')} {field(b'cc')}".strip(),
-        message_id=field(b"message-id"),
-        mailer=field(b"x-mailer") or field(b"user-agent"),
-        signers=b" ".join(re.findall(rb";\s*d=([\w.-]+)", signatures)).decode().lower()[:FIELD_LIMIT],
-        header_names=b" ".join(name for name in names if not name.startswith(_IGNORED)).decode()[:SHAPE_LIMIT],
-        structure=" ".join(shape)[:SHAPE_LIMIT],
+        links=_links(body.links, text),
+        sender=sender,
+        reply_to=reply_to,
+        return_path=return_path,
+        agent=agent,
+        list_id=list_id,
+        recipients=f"{to} {cc}".strip()[:FIELD_LIMIT],
+        message_id=message_id,
+        mailer=x_mailer or user_agent,
+        signers=_signers(top) if "dkim-signature" in fields else "",
+        header_names=" ".join(filter(is_senders_field, top.names))[:SHAPE_LIMIT],
+        structure=" ".join([*map(_shape, parts), *dict.fromkeys(body.marks)])[:SHAPE_LIMIT],
     )
 
 
 def from_text(text: str) -> Message:
-    text = _clean(text)
-    return Message(text=text, links=_links(text))
+    """For typed text and CSV rows."""
+    text = clean(text[:READ_LIMIT], TEXT_LIMIT)
+    return Message(text=text, links=_links([], text))
 
 
 def own_words(message: Message) -> Message:
-    lines = [line for line in message.text.split("\n") if not line.startswith(">")]
-    return Message(subject=message.subject, text="\n".join(lines))
+    """A sent message without what it quotes or forwards, its signature and its header fields."""
+    lines: list[str] = []
+    for line in message.text.split("\n"):
+        quoted = line.startswith(">")
+        if quoted and lines and lines[-1].endswith(":"):  # "On Monday, Ann wrote:"
+            lines.pop()
+        # In HTML only the first line of a quotation is marked.
+        if _OTHERS_TEXT.match(line) or (quoted and "text/html" in message.structure):
+            break
+        if not quoted:
+            lines.append(line)
+    text = "\n".join(lines)
+    subject = "" if _FORWARD_SUBJECT.match(message.subject) else message.subject
+    return Message(subject=subject, text=text, links=_links([], text))
+
+
+def _without_bulk(raw: bytes) -> bytes:
+    """The start of the message, then the start of each later part: a photo may come before the text."""
+    end = raw.rfind(b"\n", 0, READ_LIMIT)
+    pieces = [raw[:end]]
+    for _ in range(_LATER_PARTS):
+        start = raw.find(b"\n--", end, SEARCH_LIMIT)
+        if start < 0:
+            break
+        end = start + _LATER_PART_BYTES
+        pieces.append(raw[start:end])
+    return b"".join(pieces)
+
+
+def _links(targets: list[str], text: str) -> str:
+    links = targets + [f"{http}{https}://{rest}".rstrip(".,;:!?)]") for http, https, rest in _URL.findall(text)]
+    if "www." in text:
+        links += [link.rstrip(".,;:!?)]") for link in _BARE_URL.findall(text)]
+    return "\n".join(dict.fromkeys([link[:LINK_LIMIT] for link in links if link.isprintable()]))[:LINKS_LIMIT]
+
+
+def _signers(top: Part) -> str:
+    signatures = (value for name, value in zip(top.names, top.values, strict=True) if name == "dkim-signature")
+    domains = [found[1].lower() for value in signatures if (found := _SIGNER.search(";" + value))]
+    # A domain cut short would be another domain.
+    return (" ".join(domains) + " ")[: FIELD_LIMIT + 1].rpartition(" ")[0]
+
+
+def _shape(part: Part) -> str:
+    if part.children or (part.media_type.startswith("text/") and "content-disposition" not in part.fields):
+        return part.media_type
+    return f"{part.media_type} {part.extension()}".rstrip()

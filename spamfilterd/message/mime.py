@@ -1,0 +1,112 @@
+"""Splits a message into its tree of MIME parts (RFC 2046), decoding none of them.
+
+Never fails: a broken part does not hide its neighbours, and parts past the limits are left out.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from urllib.parse import unquote
+
+from spamfilterd.message import charsets
+from spamfilterd.message.fields import decode_value, split_fields, with_lf
+from spamfilterd.message.limits import NESTING_LIMIT, PART_LIMIT
+from spamfilterd.message.transfer import decode_body
+
+FORWARDED = ("message/rfc822", "message/global")
+
+_MEDIA_TYPE = re.compile(r'[\s"]*+(?:\([^()]*+\)\s*+)?([a-z-]{1,20}+/[a-z0-9.+_-]{1,80}+)')
+_CHARSET = re.compile(r"""charset\s*+=\s*+(?:3D)?["']?([\w.:-]{1,40})""", re.IGNORECASE | re.ASCII)
+_BOUNDARY = re.compile(r'boundary\s*+=\s*+(?:"([^"]++)"|([^\s;"]++))', re.IGNORECASE)
+_FILE_NAME = re.compile(r'name(?:\*\d{1,3})?\*?\s*+=\s*+(?:"([^"]*+)|([^;]*+))', re.IGNORECASE)  # RFC 2231 3, 4
+_EXTENSION = re.compile(r"\.[a-z0-9]{1,8}\Z")
+_DELIMITER_END = re.compile(rb"(--)|[ \t\r]*+(?:\n|\Z)")
+_LIKELY_DELIMITER = re.compile(rb"\n--(\S{1,200}+)[ \t]*+\n(?i:content-)")
+_META_CHARSET = re.compile(rb"""<meta\s[^<>]{0,200}?charset\s*+=["'\s]*+(?!utf-?[137])([\w-]{1,40})""", re.IGNORECASE)
+
+
+@dataclass(slots=True)
+class Part:
+    media_type: str
+    charset: str
+    names: list[str]  # of its header fields, in order
+    values: list[str]
+    fields: dict[str, str]  # the first of each name, undecoded
+    body: bytes  # undecoded
+    children: list["Part"]
+
+    def is_attachment(self) -> bool:
+        return self.fields.get("content-disposition", "").lstrip()[:10].lower() == "attachment"
+
+    def extension(self) -> str:
+        """Of its file name, in lower case with the dot, or nothing."""
+        for field in ("content-disposition", "content-type"):
+            if pieces := _FILE_NAME.findall(self.fields.get(field, "")):
+                name = unquote(decode_value("".join(quoted or bare.strip() for quoted, bare in pieces)))
+                extension = _EXTENSION.search(name[-9:].lower())
+                return extension[0] if extension else ""
+        return ""
+
+    def text(self) -> str:
+        data = decode_body(self.body, self.fields.get("content-transfer-encoding", ""))
+        charset = self.charset
+        if not charset and self.media_type == "text/html" and (meta := _META_CHARSET.search(data, 0, 2048)):
+            charset = meta[1].decode()
+        return charsets.decode(data, charset)
+
+
+def charset_of(content_type: str) -> str:
+    label = _CHARSET.search(content_type)
+    return label[1] if label else ""
+
+
+def split_parts(entity: bytes, parts: list[Part], depth: int = 0, default_type: str = "text/plain") -> Part:
+    """The entity as a Part. It and all below it are also appended to `parts`, in order. Takes LF line ends."""
+    names, values, body_start = split_fields(entity)
+    fields = dict(zip(names[::-1], values[::-1], strict=True))
+    content_type = fields.get("content-type", "")
+    declared = _MEDIA_TYPE.match(content_type.lower())
+    media_type = declared[1] if declared else default_type
+    part = Part(media_type, charset_of(content_type), names, values, fields, entity[body_start:], [])
+    parts.append(part)
+    if part.media_type.startswith("multipart/"):
+        inner = _body_parts(b"\n" + part.body, content_type)
+        if not inner:
+            part.media_type = "text/plain"
+    elif part.media_type in FORWARDED:
+        inner = [with_lf(decode_body(part.body, fields.get("content-transfer-encoding", "")))]
+    else:
+        return part
+    default_type = FORWARDED[0] if part.media_type == "multipart/digest" else "text/plain"  # RFC 2046 5.1.5
+    for child in inner if depth < NESTING_LIMIT else ():
+        if len(parts) < PART_LIMIT:
+            part.children.append(split_parts(child, parts, depth + 1, default_type))
+    return part
+
+
+def _body_parts(body: bytes, content_type: str) -> list[bytes]:
+    """By the declared boundary or, where that never appears, by the first line that looks like one."""
+    declared = _BOUNDARY.search(content_type.replace("\n", ""))
+    if declared and (found := list(_between(body, (declared[1] or declared[2]).rstrip().encode("latin-1")))):
+        return found
+    likely = _LIKELY_DELIMITER.search(body)
+    return list(_between(body, likely[1])) if likely else []
+
+
+def _between(body: bytes, boundary: bytes) -> Iterator[bytes]:
+    delimiter = b"\n--" + boundary
+    start = position = 0
+    for _ in range(2 * PART_LIMIT):
+        found = body.find(delimiter, position)
+        if found < 0:
+            break
+        position = found + len(delimiter)
+        # An inner boundary may begin with the outer one.
+        if end := _DELIMITER_END.match(body, position):
+            if start:
+                yield body[start:found]
+                if end[1]:
+                    return
+            start = end.end()
+    if start:  # the closing delimiter is missing or was cut off
+        yield body[start:]
