@@ -88,3 +88,8 @@ class Mailbox(Protocol):
 
     def close(self) -> None:
         """Never raises."""
+
+
+def numbering(key: str) -> str:
+    """The UIDVALIDITY in an IMAP key. A Maildir key has none, and its moves are never half done."""
+    return key.rpartition(":")[0]

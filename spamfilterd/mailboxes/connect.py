@@ -1,0 +1,18 @@
+"""Opens an account with the back end that fits it. A failure is a MailboxError naming cause and fix."""
+
+from spamfilterd.config import Account
+from spamfilterd.mailboxes.interface import Mailbox
+
+
+def open_mailbox(account: Account, *, read_only: bool = False, watch: bool = False) -> Mailbox:
+    """One connection: after a MailboxError, close it and open another.
+
+    `read_only` refuses every change. With `watch`, `wait` hears of changes at once; without, it polls.
+    """
+    if account.maildir:
+        from spamfilterd.mailboxes.maildir.mailbox import MaildirMailbox
+
+        return MaildirMailbox(account.maildir, account.junk, read_only=read_only, watch=watch)
+    from spamfilterd.mailboxes.imap.mailbox import ImapMailbox
+
+    return ImapMailbox(account, read_only=read_only, watch=watch)

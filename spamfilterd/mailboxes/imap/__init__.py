@@ -1,0 +1,1 @@
+"""The mailbox interface over an IMAP server."""

@@ -1,0 +1,298 @@
+"""The mailbox interface on an IMAP server. A key is UIDVALIDITY:UID. Every failure is a MailboxError.
+
+The inbox stays selected between calls, for IDLE and a quick answer to new mail. Other folders are selected afresh
+at each use, because the user may have renamed or deleted them.
+"""
+
+import contextlib
+import selectors
+import socket
+import time
+from collections.abc import Iterator, Sequence
+
+from spamfilterd.config import Account
+from spamfilterd.errors import MailboxError
+from spamfilterd.mailboxes import roles
+from spamfilterd.mailboxes.imap import moves, wire
+from spamfilterd.mailboxes.imap.folders import FolderList
+from spamfilterd.mailboxes.imap.session import Dropped, Refused, Selected, Session
+from spamfilterd.mailboxes.interface import Fetched, Flags, Folder
+from spamfilterd.mailboxes.roles import INBOX
+from spamfilterd.mailboxes.wording import printable, refuse_if
+from spamfilterd.message.limits import READ_LIMIT
+
+IDLE_RENEWAL = 60.0  # also how soon a silently dead connection is put to the test
+POLL_INTERVAL = 10.0  # where there is no IDLE
+
+_FETCHED_AT_ONCE = 64
+_DATED_AT_ONCE = 5000
+_MOST_DROPS_IN_A_ROW = 8
+_WHOLE = f"FLAGS INTERNALDATE BODY.PEEK[]<0.{READ_LIMIT}>"
+_NOT_FOR_US = ("[NONEXISTENT]", "[NOPERM]")  # RFC 5530
+
+
+class ImapMailbox:
+    def __init__(self, account: Account, *, read_only: bool, watch: bool) -> None:
+        self._account = account
+        self._read_only = read_only
+        self._session = Session(account)
+        self._use_idle = watch and "IDLE" in self._session.capabilities
+        self._marks: dict[str, tuple[int, int]] = {}  # UIDVALIDITY, and the first UID that would be an arrival
+        self._inbox_seen: tuple[int, int] | None = None  # the same, for what `wait` need not announce
+        self._refuses_expunge: bool | None = None
+        self._drops = 0
+        self._polled = time.monotonic()
+        try:
+            self._list = FolderList(self._session)
+            self._woken, self._waker = socket.socketpair()
+        except (MailboxError, OSError):
+            self._session.close()
+            raise
+        self._waker.setblocking(False)
+
+    def folders(self) -> list[Folder]:
+        return roles.assign(self._relist().flags, self._account.junk)
+
+    def junk_folder(self, *, create: bool) -> str:
+        name = roles.junk_target(self._relist().flags, self._account.junk)
+        if create and not self._is_listed(name):
+            refuse_if(self._read_only)
+            native = self._list.name_for_new(name)
+            try:
+                with self._session.command(f'create the folder "{printable(name)}"') as client:
+                    client.create_folder(native)
+            except Refused:
+                self._relist()
+                if not self._is_listed(name):  # or another client was quicker
+                    raise
+            with contextlib.suppress(Refused), self._session.command("subscribe") as client:
+                client.subscribe_folder(native)
+            return self.junk_folder(create=False)
+        return name
+
+    def cannot_move(self) -> str | None:
+        if "MOVE" in self._session.capabilities:
+            return None
+        if "UIDPLUS" not in self._session.capabilities:
+            lack = "has neither MOVE nor UIDPLUS"
+        else:
+            if self._refuses_expunge is None and not self._read_only:
+                self._refuses_expunge = moves.refuses_expunge(self._session, self._inbox().next_uid)
+            if not self._refuses_expunge:
+                return None
+            lack = "has no MOVE and refuses UID EXPUNGE"
+        return (
+            f"{self._account.host} {lack}, so a move could destroy other mail that is marked as deleted; "
+            "upgrade the server, or filter a Maildir that mbsync keeps in step with it"
+        )
+
+    def keys(self, folder: str) -> list[str]:
+        self._marks.pop(folder, None)
+        selected = self._select(folder)
+        if not selected:
+            return []
+        uids = self._session.all_uids(selected.count)
+        self._mark(folder, selected.validity, selected.next_uid)
+        return _keys(selected, uids)
+
+    def newest(self, folder: str, keys: Sequence[str], count: int) -> list[str]:
+        """Dates are costly to fetch for a whole folder, so only the messages that entered it last are compared."""
+        selected = self._enter(folder)
+        if not selected:
+            return []
+        candidates = sorted(_uids(selected, keys), reverse=True)[: max(2 * count, _DATED_AT_ONCE)]
+        dated = []
+        for uid_set, members in wire.uid_sets(candidates, _DATED_AT_ONCE):
+            fetched = self._session.fetch(uid_set, "INTERNALDATE")
+            dated += [(fetched[uid].arrived if uid in fetched else 0.0, uid) for uid in members]
+        return _keys(selected, [uid for _, uid in sorted(dated, reverse=True)[:count]])
+
+    def arrivals(self, folder: str) -> list[str] | None:
+        mark = self._marks.pop(folder, None)
+        if mark is None:
+            return None
+        validity, first = mark
+        if folder != INBOX and self._status(folder) == mark:
+            self._marks[folder] = mark
+            return []
+        selected = self._enter(folder, refresh=not self._session.has_new_mail)
+        if not selected or selected.validity != validity:
+            return None
+        if folder == INBOX:
+            self._session.has_new_mail = False
+        # N:* names the last message even if its UID is below N (RFC 3501 6.4.8).
+        uids = [uid for uid in self._session.search(f"UID {first}:*") if uid >= first]
+        self._mark(folder, validity, max(first, selected.next_uid, max(uids, default=0) + 1))
+        return _keys(selected, uids)
+
+    def flags(self, folder: str, keys: Sequence[str]) -> dict[str, Flags]:
+        selected = self._enter(folder, refresh=True) if keys else None
+        if not selected:
+            return {}
+        found = moves.present_flags(self._session, _uids(selected, keys))
+        return dict(zip(_keys(selected, list(found)), found.values(), strict=True))
+
+    def fetch(self, folder: str, keys: Sequence[str]) -> Iterator[Fetched]:
+        for start in range(0, len(keys), _FETCHED_AT_ONCE):
+            batch = keys[start : start + _FETCHED_AT_ONCE]
+            fetched = self._fetch_some(folder, batch)
+            missing = [key for key in batch if key not in fetched]
+            for key in self.flags(folder, missing):
+                fetched |= self._fetch_some(folder, [key])
+            yield from (fetched[key] for key in batch if key in fetched)
+
+    def move(self, folder: str, keys: Sequence[str], target: str) -> dict[str, str | None]:
+        refuse_if(self._read_only)
+        if reason := self.cannot_move():
+            raise MailboxError(reason)
+        native = self._native(target)
+        if native is None:
+            raise MailboxError(f'the folder "{printable(target)}" does not exist, so nothing was moved; create it')
+        selected = self._enter(folder, refresh=True, writable=True) if keys and folder != target else None
+        if not selected:
+            return {}
+        moved = moves.move(self._session, _uids(selected, keys), native)
+        return dict(zip(_keys(selected, list(moved)), moved.values(), strict=True))
+
+    def finish_move(self, folder: str, key: str) -> None:
+        refuse_if(self._read_only)
+        if selected := self._enter(folder, refresh=True, writable=True):
+            moves.remove(self._session, moves.present_flags(self._session, _uids(selected, [key])))
+
+    def wait(self, timeout: float) -> bool:
+        deadline = time.monotonic() + timeout
+        with selectors.PollSelector() as selector:
+            selector.register(self._woken, selectors.EVENT_READ)
+            while True:
+                self._inbox()
+                changed, due = self._listen()
+                if changed or self._session.has_new_mail:
+                    # Cleared for the next wait; `arrivals` then asks the server once more than it needs to.
+                    self._session.has_new_mail = False
+                    return True
+                if self._session.is_idle:
+                    selector.register(self._session.fileno(), selectors.EVENT_READ)
+                ready = [key.fileobj for key, _ in selector.select(min(deadline, due) - time.monotonic())]
+                if self._session.is_idle:
+                    selector.unregister(self._session.fileno())
+                if self._woken in ready:
+                    self._woken.recv(4096)
+                    return False
+                if time.monotonic() >= deadline:
+                    return False
+
+    def wake(self) -> None:
+        with contextlib.suppress(OSError):  # closed, or already woken many times
+            self._waker.send(b"!")
+
+    def close(self) -> None:
+        self._session.close()
+        self._woken.close()
+        self._waker.close()
+
+    def _listen(self) -> tuple[bool, float]:
+        """Whether the inbox changed, and when to ask the server again. IDLE is only a hint, so it is asked anyway."""
+        interval = IDLE_RENEWAL if self._use_idle else POLL_INTERVAL
+        if time.monotonic() >= self._polled + interval:
+            self._session.refresh()
+            self._polled = time.monotonic()
+        changed = False
+        if self._use_idle and not self._session.has_new_mail:
+            try:
+                changed = self._session.idle()
+            except Refused:
+                self._use_idle, interval = False, POLL_INTERVAL
+        return changed, self._polled + interval
+
+    def _fetch_some(self, folder: str, keys: Sequence[str]) -> dict[str, Fetched]:
+        selected = self._enter(folder)
+        found: dict[str, Fetched] = {}
+        if not selected:
+            return found
+        try:
+            for uid_set, _ in wire.uid_sets(_uids(selected, keys), len(keys)):
+                for uid, message in self._session.fetch(uid_set, _WHOLE).items():
+                    if message.raw and message.flags is not None:
+                        key = f"{selected.validity}:{uid}"
+                        found[key] = Fetched(key, message.flags, message.arrived, message.raw)
+            self._drops = 0
+        except Dropped:
+            # Dovecot hangs up on a message that it cannot read, which must not block the others for ever.
+            self._drops += 1
+            if self._drops > _MOST_DROPS_IN_A_ROW:
+                raise
+            self._session = Session(self._account)
+            self._session.has_new_mail = True
+        return found
+
+    def _enter(self, folder: str, *, refresh: bool = False, writable: bool = False) -> Selected | None:
+        """Makes it the selected folder. None if it has vanished."""
+        selected = self._session.selected
+        if folder != INBOX or not selected or selected.name != INBOX:
+            return self._select(folder, writable=writable)
+        if refresh:
+            self._session.refresh()
+        return selected
+
+    def _inbox(self) -> Selected:
+        selected = self._enter(INBOX)
+        assert selected
+        return selected
+
+    def _select(self, folder: str, *, writable: bool = False) -> Selected | None:
+        if folder == INBOX:
+            selected = self._session.select(INBOX, writable=not self._read_only)
+            seen, self._inbox_seen = self._inbox_seen, (selected.validity, selected.next_uid)
+            # No server announces what came while another folder was selected.
+            self._session.has_new_mail |= seen not in (None, self._inbox_seen)
+            return selected
+        native = self._native(folder)
+        try:
+            return self._session.select(native, writable=writable) if native else None
+        except Refused as error:
+            self._relist()
+            if self._is_listed(folder) and not any(code in str(error) for code in _NOT_FOR_US):
+                raise Refused(f'"{printable(folder)}": {error}') from error
+            return None
+
+    def _status(self, folder: str) -> tuple[int, int | None] | None:
+        self._leave_other_folder()
+        with contextlib.suppress(Refused):
+            if native := self._native(folder):
+                return self._session.status(native)
+        return None
+
+    def _mark(self, folder: str, validity: int, next_uid: int) -> None:
+        self._marks[folder] = (validity, next_uid)
+        if folder == INBOX:
+            self._inbox_seen = (validity, next_uid)
+
+    def _native(self, folder: str) -> str | None:
+        if not self._is_listed(folder):
+            self._relist()
+        return self._list.native[folder] if self._is_listed(folder) else None
+
+    def _is_listed(self, folder: str) -> bool:
+        return folder in self._list.flags and roles.holds_mail(self._list.flags[folder])
+
+    def _relist(self) -> FolderList:
+        self._leave_other_folder()
+        self._list = FolderList(self._session)
+        return self._list
+
+    def _leave_other_folder(self) -> None:
+        """Dovecot hangs up if the selected folder was deleted, and STATUS on it may be stale (RFC 3501 6.3.10)."""
+        if self._session.selected:
+            self._inbox()
+
+
+def _uids(selected: Selected, keys: Sequence[str]) -> list[int]:
+    """A key of another UIDVALIDITY names nothing."""
+    parts = (key.partition(":") for key in keys)
+    validity = str(selected.validity)
+    return [int(uid) for of, _, uid in parts if of == validity and uid.isdecimal() and 0 < int(uid) < 2**32]
+
+
+def _keys(selected: Selected, uids: list[int]) -> list[str]:
+    prefix = f"{selected.validity}:"
+    return [f"{prefix}{uid}" for uid in uids]

@@ -1,0 +1,43 @@
+"""The name of a Maildir file: a unique part, which is the key, and a suffix that holds the flags. Nothing fails."""
+
+import os
+import re
+import socket
+import time
+
+from spamfilterd.mailboxes.interface import Flags
+
+PARTS = ("new", "cur")  # in this order, a file that moves on during a listing is still seen
+
+_FLAG_BITS = {"S": Flags.SEEN, "R": Flags.ANSWERED, "F": Flags.FLAGGED, "T": Flags.DELETED, "D": Flags.DRAFT}
+_OTHER_SUFFIX = re.compile(r"[;!]2,[A-Za-z]*$")  # for file systems that allow no colon
+_SIZE = re.compile(r",[SW]=\d+")
+
+
+def key_of(name: str) -> str:
+    key, colon, _ = name.partition(":")
+    if not colon and "2," in name and (suffix := _OTHER_SUFFIX.search(name)):
+        return name[: suffix.start()]
+    return key
+
+
+def letters_of(name: str) -> str:
+    """Capitals are flags. Small letters are keywords, whose meaning Dovecot keeps for each folder."""
+    suffix = name[len(key_of(name)) :]
+    return suffix[3:].partition(",")[0] if suffix[1:3] == "2," else ""
+
+
+def flags_of(name: str) -> Flags:
+    return Flags(sum(_FLAG_BITS[letter].value for letter in _FLAG_BITS.keys() & letters_of(name)))
+
+
+def fresh_name(old: str, letters: str) -> str:
+    """A name for another folder. Sizes stay; U= and FMD5= go, or mbsync and offlineimap take it for another mail."""
+    seconds, nanoseconds = divmod(time.time_ns(), 10**9)
+    host = re.sub(r"[^A-Za-z0-9.-]", "_", socket.gethostname())[:64]
+    unique = f"{seconds}.M{nanoseconds // 1000:06}P{os.getpid()}R{os.urandom(8).hex()}.{host}"
+    key = key_of(old)
+    suffix = old[len(key) :]
+    if old_letters := letters_of(old):
+        suffix = suffix[:3] + "".join(sorted(letters)) + suffix[3 + len(old_letters) :]
+    return unique + "".join(_SIZE.findall(key)) + suffix

@@ -1,0 +1,84 @@
+"""Feeds file events to Changes, from one watchdog tree. If watching fails, it says so and Changes goes by mtimes."""
+
+import contextlib
+import logging
+import os
+import sys
+
+from watchdog import events
+from watchdog.observers import Observer
+from watchdog.observers.api import BaseObserver
+
+from spamfilterd.mailboxes.maildir.changes import Changes
+from spamfilterd.mailboxes.wording import printable
+
+log = logging.getLogger(__name__)
+
+# Opening and reading are left out, or each look at a message would wake us again.
+_KINDS: list[type[events.FileSystemEvent]] = [
+    events.FileCreatedEvent,
+    events.FileMovedEvent,
+    events.FileDeletedEvent,
+    events.DirCreatedEvent,
+    events.DirMovedEvent,
+    events.DirDeletedEvent,
+    events.EventsLostEvent,
+]
+
+
+class Watcher(events.FileSystemEventHandler):
+    def __init__(self, top: str, changes: Changes) -> None:
+        self._top = top
+        self._changes = changes
+        self._observer: BaseObserver | None = None
+        if sys.platform == "linux":
+            from watchdog.observers.inotify_move_event_grouper import InotifyMoveEventGrouper
+
+            # watchdog holds up all events for half a second while it waits for the other half of a rename.
+            InotifyMoveEventGrouper.delay = 0.001
+        self._start()
+
+    def dispatch(self, event: events.FileSystemEvent) -> None:
+        source, target = os.fsdecode(event.src_path), os.fsdecode(event.dest_path)
+        if isinstance(event, events.EventsLostEvent):
+            self._changes.on_doubt(self._top)
+        elif event.is_directory:
+            for directory in filter(None, (source, target)):
+                self._changes.on_doubt(directory)
+        elif event.is_synthetic:
+            pass  # the files of a directory that came or went
+        elif target:
+            self._changes.on_file(target, present=True)
+            self._changes.on_file(source, present=False)
+        else:
+            self._changes.on_file(source, present=isinstance(event, events.FileCreatedEvent))
+
+    def revive(self) -> None:
+        """An emitter dies silently when its directory is deleted or replaced."""
+        observer = self._observer
+        if observer and not (observer.is_alive() and all(emitter.is_alive() for emitter in observer.emitters)):
+            self.stop()
+            self._start()
+            self._changes.on_doubt(self._top)
+
+    def stop(self) -> None:
+        observer, self._observer = self._observer, None
+        self._changes.has_events = False
+        if observer:
+            with contextlib.suppress(OSError, RuntimeError):
+                observer.stop()
+                observer.join(5)
+
+    def _start(self) -> None:
+        self._observer = Observer()
+        try:
+            self._observer.schedule(self, self._top, recursive=True, event_filter=_KINDS, follow_symlink=True)
+            self._observer.start()
+            self._changes.has_events = True
+        except OSError as error:
+            self.stop()
+            log.warning(
+                "cannot watch %s (%s), so it is polled; if a limit was reached, raise it with sysctl fs.inotify",
+                printable(self._top),
+                error.strerror,
+            )
