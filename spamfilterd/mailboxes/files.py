@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from spamfilterd.mailboxes import mbox, unpack
+from spamfilterd.mailboxes.maildir.filenames import PARTS, is_maildir
 from spamfilterd.message.limits import READ_LIMIT
 
 _LARGE = 4 * READ_LIMIT
@@ -55,7 +56,7 @@ def read(place: Place) -> Iterator[Stored]:
         descriptor = os.open(place, os.O_RDONLY)
         try:
             start = unpack.read_start(descriptor)
-            if start.startswith(unpack.PACKED) or _may_hold_several(start):
+            if start.startswith(unpack.PACKED) or mbox.may_hold_several(start):
                 yield from _read_stream(place, start, descriptor)
             else:
                 yield Stored(place, start)
@@ -65,18 +66,15 @@ def read(place: Place) -> Iterator[Stored]:
         yield _failure(place, error)
 
 
-def _may_hold_several(start: bytes) -> bool:
-    return start.startswith(b"From ") and (len(start) == READ_LIMIT or mbox.has_separator(start))
-
-
 def _read_stream(path: str, start: bytes, descriptor: int) -> Iterator[Stored]:
     stream = unpack.open_stream(start, descriptor)
     start = unpack.read_block(stream)
-    if not _may_hold_several(start) or _is_in_maildir(path):
+    if not mbox.may_hold_several(start) or _is_in_maildir(path):
         yield Stored(path, start)
         return
-    messages = mbox.split(itertools.chain([start], iter(lambda: unpack.read_block(stream), b"")))
-    first, second = next(messages), next(messages, None)
+    messages = mbox.split(start, iter(lambda: unpack.read_block(stream), b""))
+    first = next(messages)
+    second = next(messages, None)
     if second is None:
         yield Stored(path, first)
         return
@@ -87,37 +85,34 @@ def _read_stream(path: str, start: bytes, descriptor: int) -> Iterator[Stored]:
 def _is_in_maildir(path: str) -> bool:
     """A file there is one message, even if its body quotes a whole mbox."""
     folder, part = os.path.split(os.path.dirname(os.path.abspath(path)))
-    return part in ("cur", "new") and all(os.path.isdir(os.path.join(folder, name)) for name in ("cur", "new"))
+    return part in PARTS and is_maildir(folder)
 
 
 def _walk(folder: str, above: frozenset[str]) -> Iterator[Place]:
     real = os.path.realpath(folder)
     if real in above:  # a link back up the tree
         return
-    names, subfolders = [], set()
     try:
-        with os.scandir(folder) as entries:
-            for entry in entries:
-                if entry.name.startswith("."):
-                    continue
-                if entry.is_symlink() and not os.path.exists(entry.path):
-                    names.append(entry.name)  # `read` will say what is wrong with it
-                elif entry.is_file():  # opening a stray pipe would hang
-                    names.append(entry.name)
-                elif entry.is_dir():
-                    names.append(entry.name)
-                    subfolders.add(entry.name)
+        names = sorted(name for name in os.listdir(folder) if name[0] != ".")
     except OSError as error:
         yield _failure(folder, error)
         return
-    if {"cur", "new"} <= subfolders:
-        names = ["cur", "new"]
     prefix = os.path.join(folder, "")
-    for name in sorted(names):
-        if name in subfolders:
-            yield from _walk(prefix + name, above | {real})
+    for name in ("cur", "new") if is_maildir(folder) else names:
+        path = prefix + name
+        try:
+            status = os.stat(path)
+        except OSError as error:
+            yield _failure(path, error)
+            continue
+        if stat.S_ISDIR(status.st_mode):
+            yield from _walk(path, above | {real})
+        elif not stat.S_ISREG(status.st_mode):  # opening a stray pipe would hang
+            continue
+        elif status.st_size < _LARGE:
+            yield path
         else:
-            yield prefix + name
+            yield from read(path)
 
 
 def _failure(path: str, error: OSError | ValueError) -> Stored:

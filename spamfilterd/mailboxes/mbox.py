@@ -1,37 +1,52 @@
-"""Splits an mbox (RFC 4155) into messages, in bounded memory. It takes any bytes and fails only if reading does."""
+"""Splits an mbox (RFC 4155) into messages, in bounded memory. An endless message amid others raises OSError."""
 
 import re
 from collections.abc import Iterable, Iterator
 
 from spamfilterd.message.limits import READ_LIMIT
 
-# Bodies are not always escaped, so "From " alone is no proof. A separator has a time and a year, or is Thunderbird's
-# bare "From " or "From - ", and a header follows it.
-_FROM_LINE = rb"From (?:[^\n]{0,300}? \d\d?:\d\d[^\n]{0,60}|-? ?\r?)\n"
-_SEPARATOR = re.compile(rb"\n" + _FROM_LINE + rb"(?=>?From |[!-9;-~]{1,100}[ \t]?:)")
+LONGEST_MESSAGE = 256 * 1024 * 1024  # no server takes more; past it lies a compression bomb
+
+# Bodies are not always escaped, so "From " alone is no proof. A separator has a time, or is Thunderbird's bare "From "
+# or "From - ", and a header follows it.
+_FROM_LINE = rb"(?:[^\n]{0,300}? \d\d?:\d\d[^\n]{0,60}|-? ?\r?)\n(?=>?From |[!-9;-~]{1,100}[ \t]?:)"
 _LONGEST_SEPARATOR = 512
+# People paste the output of git format-patch into mail, so its From line counts only in a file that starts with one.
+_COMMIT = rb"[0-9a-f]{40,64} Mon Sep 17 00:00:00 2001"
+_SEPARATOR = re.compile(rb"\nFrom (?!%s)%s" % (_COMMIT, _FROM_LINE))
+_ANY_SEPARATOR = re.compile(rb"\nFrom " + _FROM_LINE)
+_PATCHES = re.compile(rb"From " + _COMMIT)
+_OPENING = re.compile(rb"(?:\xef\xbb\xbf)?[\r\n]{0,8}(?=From )")
 _ESCAPED = re.compile(rb"\n>(>*From )")
 
 
-def has_separator(data: bytes) -> bool:
-    first = data.find(b"\nFrom ")
-    return first >= 0 and _SEPARATOR.search(data, first) is not None
+def may_hold_several(start: bytes) -> bool:
+    """Given the first READ_LIMIT bytes of a file."""
+    opening = _OPENING.match(start)
+    return bool(opening and (len(start) == READ_LIMIT or _ANY_SEPARATOR.search(start, opening.end())))
 
 
-def split(blocks: Iterable[bytes]) -> Iterator[bytes]:
+def split(start: bytes, blocks: Iterable[bytes]) -> Iterator[bytes]:
     """Each message as it is stored, From line and all, cut at READ_LIMIT."""
-    message = rest = b""
-    for block in blocks:
-        data = rest + block
-        start = 0
-        for separator in _SEPARATOR.finditer(data):
-            yield (message + data[start : separator.start() + 1])[:READ_LIMIT]
-            message, start = b"", separator.start() + 1
-        # The end of a block may hold half a separator.
-        held_back = max(start, len(data) - _LONGEST_SEPARATOR)
-        message = (message + data[start:held_back])[:READ_LIMIT]
-        rest = data[held_back:]
-    yield (message + rest)[:READ_LIMIT]
+    data = start[start.index(b"From ") :]
+    separators = _ANY_SEPARATOR if _PATCHES.match(data) else _SEPARATOR
+    blocks = iter(blocks)
+    message, length, several = b"", 0, False
+    while True:
+        position = 0
+        for separator in separators.finditer(data):
+            yield (message + data[position : separator.start() + 1])[:READ_LIMIT]
+            message, length, several, position = b"", 0, True, separator.start() + 1
+        block = next(blocks, b"")
+        if not block or length > LONGEST_MESSAGE:
+            yield (message + data[position:])[:READ_LIMIT]
+            if block and several:
+                raise OSError(f"one message is over {LONGEST_MESSAGE >> 20} MB, so what follows it was not read")
+            return
+        held_back = max(position, len(data) - _LONGEST_SEPARATOR)  # it may hold half a separator
+        message += data[position:held_back][: READ_LIMIT - len(message)]
+        length += held_back - position
+        data = data[held_back:] + block
 
 
 def restore(stored: bytes) -> bytes:

@@ -100,7 +100,9 @@ def _authenticate(client: IMAPClient, account: Account, secret: str) -> None:
         # imapclient reports a dropped connection as a refused login too.
         if any(isinstance(cause, OSError | IMAPClient.AbortError) for cause in (error, error.__context__)):
             raise MailboxError(f"{account.host} hung up during login ({said}); try again later") from None
-        raise MailboxError(f"{account.host} refused the login of {user} ({said}); {_advice(account, said)}") from None
+        raise MailboxError(
+            f"{account.host} refused the login of {printable(user)} ({said}); {_advice(account, said)}"
+        ) from None
 
 
 def _redact(text: str, secret: str) -> str:

@@ -26,7 +26,7 @@ POLL_INTERVAL = 10.0  # where there is no IDLE
 
 _FETCHED_AT_ONCE = 64
 _DATED_AT_ONCE = 5000
-_MOST_DROPS_IN_A_ROW = 8
+_MOST_DROPS_IN_A_ROW = 20
 _WHOLE = f"FLAGS INTERNALDATE BODY.PEEK[]<0.{READ_LIMIT}>"
 _NOT_FOR_US = ("[NONEXISTENT]", "[NOPERM]")  # RFC 5530
 
@@ -44,10 +44,10 @@ class ImapMailbox:
         self._polled = time.monotonic()
         try:
             self._list = FolderList(self._session)
-            self._woken, self._waker = socket.socketpair()
-        except (MailboxError, OSError):
+        except MailboxError:
             self._session.close()
             raise
+        self._woken, self._waker = socket.socketpair()
         self._waker.setblocking(False)
 
     def folders(self) -> list[Folder]:
@@ -115,7 +115,7 @@ class ImapMailbox:
         if folder != INBOX and self._status(folder) == mark:
             self._marks[folder] = mark
             return []
-        selected = self._enter(folder, refresh=not self._session.has_new_mail)
+        selected = self._enter(folder, refresh=True)
         if not selected or selected.validity != validity:
             return None
         if folder == INBOX:
@@ -167,7 +167,6 @@ class ImapMailbox:
                 self._inbox()
                 changed, due = self._listen()
                 if changed or self._session.has_new_mail:
-                    # Cleared for the next wait; `arrivals` then asks the server once more than it needs to.
                     self._session.has_new_mail = False
                     return True
                 if self._session.is_idle:

@@ -53,7 +53,13 @@ def _run(setting: str, command: str) -> bytes:
     advice = "run it in a shell to see why"
     try:
         return subprocess.run(
-            command, shell=True, stdin=subprocess.DEVNULL, capture_output=True, timeout=COMMAND_TIMEOUT, check=True
+            command,
+            shell=True,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            timeout=COMMAND_TIMEOUT,
+            check=True,
         ).stdout
     except subprocess.CalledProcessError as error:
         if error.returncode == 127:

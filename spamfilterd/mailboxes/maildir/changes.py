@@ -40,7 +40,10 @@ class Changes:
 
     def start_listing(self, folder: str) -> None:
         with self._condition:
-            stamps = _stamps(folder)
+            if not self._is_explained(folder):  # what was seen to go may have come back unseen
+                for seen in [seen for seen in self._whereabouts if seen[0] == folder]:
+                    del self._whereabouts[seen]
+            stamps = stamps_of(folder)
             self._marks[folder] = _Mark(stamps, dict(stamps), all(map(_is_settled, stamps.values())), time.monotonic())
 
     def arrivals(self, folder: str) -> list[str] | None:
@@ -48,11 +51,11 @@ class Changes:
             mark = self._marks.get(folder)
             if mark is None:
                 return None
-            stamps = _stamps(folder)
+            stamps = stamps_of(folder)
             quiet = mark.settled and stamps == mark.listed
             if self.has_events:
                 trusted = quiet or time.monotonic() < mark.since + RELIST_INTERVAL
-                trusted = trusted and self._condition.wait_for(lambda: _stamps(folder) == mark.explained, EVENT_LAG)
+                trusted = trusted and self._condition.wait_for(lambda: stamps_of(folder) == mark.explained, EVENT_LAG)
             else:
                 trusted = quiet
             if not trusted or self._marks.get(folder) is not mark:
@@ -70,7 +73,8 @@ class Changes:
         if not self.has_events or not keys:
             return set()
         with self._condition:
-            self._condition.wait_for(lambda: self._is_explained(folder), EVENT_LAG)
+            if folder not in self._marks or not self._condition.wait_for(lambda: self._is_explained(folder), EVENT_LAG):
+                return set()
             left = {key: at for key in keys if isinstance(at := self._whereabouts.get((folder, key)), float)}
         time.sleep(max(0.0, max(left.values(), default=0.0) + EVENT_LAG - time.monotonic()))
         return {key for key, at in left.items() if self._whereabouts.get((folder, key)) == at}
@@ -137,10 +141,10 @@ class Changes:
 
     def _is_explained(self, folder: str) -> bool:
         mark = self._marks.get(folder)
-        return mark is None or _stamps(folder) == mark.explained
+        return mark is not None and stamps_of(folder) == mark.explained
 
 
-def _stamps(folder: str) -> dict[str, Stamp]:
+def stamps_of(folder: str) -> dict[str, Stamp]:
     return {part: _stamp(f"{folder}/{part}") for part in PARTS}
 
 

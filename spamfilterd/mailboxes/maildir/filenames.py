@@ -1,5 +1,6 @@
 """The name of a Maildir file: a unique part, which is the key, and a suffix that holds the flags. Nothing fails."""
 
+import functools
 import os
 import re
 import socket
@@ -28,7 +29,11 @@ def letters_of(name: str) -> str:
 
 
 def flags_of(name: str) -> Flags:
-    return Flags(sum(_FLAG_BITS[letter].value for letter in _FLAG_BITS.keys() & letters_of(name)))
+    return _flags(letters_of(name))
+
+
+def is_maildir(path: str) -> bool:
+    return all(os.path.isdir(os.path.join(path, part)) for part in PARTS)
 
 
 def fresh_name(old: str, letters: str) -> str:
@@ -41,3 +46,8 @@ def fresh_name(old: str, letters: str) -> str:
     if old_letters := letters_of(old):
         suffix = suffix[:3] + "".join(sorted(letters)) + suffix[3 + len(old_letters) :]
     return unique + "".join(_SIZE.findall(key)) + suffix
+
+
+@functools.lru_cache(maxsize=256)
+def _flags(letters: str) -> Flags:
+    return Flags(sum(_FLAG_BITS[letter].value for letter in _FLAG_BITS.keys() & letters))

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from spamfilterd.errors import MailboxError
 from spamfilterd.mailboxes.interface import Role
-from spamfilterd.mailboxes.maildir.filenames import PARTS
+from spamfilterd.mailboxes.maildir.filenames import PARTS, is_maildir
 from spamfilterd.mailboxes.maildir.storage import dotlock, make_directory, replace_file
 from spamfilterd.mailboxes.roles import INBOX, role_by_name
 from spamfilterd.mailboxes.wording import decode_folder_name, encode_folder_name, printable
@@ -21,16 +21,14 @@ _SIGNS_OF_A_ROOT = ("dovecot-uidvalidity", "subscriptions", "courierimapsubscrib
 class Layout:
     def __init__(self, path: str) -> None:
         path = os.path.abspath(path)
-        self.top = self.inbox = path
-        if inside := _inbox_in(path):
-            self.inbox = inside
-        elif os.path.basename(path).upper() == INBOX and not _is_a_root(path):
-            # Only a directory called INBOX has its folders beside it: other neighbours are other accounts.
-            parent = os.path.dirname(path)
-            if not any(
-                os.path.realpath(shared) == os.path.realpath(parent) for shared in ("/", os.path.expanduser("~"))
-            ):
-                self.top = parent
+        inbox = _inbox_in(path)
+        # Only a directory called INBOX has its folders beside it: other neighbours are other accounts.
+        if not inbox and os.path.basename(path).upper() == INBOX and not _is_a_root(path):
+            shared = ("/", os.path.realpath(os.path.expanduser("~")))
+            if os.path.realpath(os.path.dirname(path)) not in shared:
+                path, inbox = os.path.dirname(path), path
+        self.top = os.path.realpath(path)  # inotify does not follow links
+        self.inbox = os.path.join(self.top, os.path.basename(inbox)) if inbox else self.top
         self.check()
 
     def check(self) -> None:
@@ -103,10 +101,6 @@ class Layout:
                     yield "/".join(levels), entry.path
                 if len(levels) < _DEEPEST and not entry.is_symlink():
                     yield from self._walk(entry.path, levels)
-
-
-def is_maildir(path: str) -> bool:
-    return all(os.path.isdir(os.path.join(path, part)) for part in PARTS)
 
 
 def _inbox_in(directory: str) -> str | None:

@@ -19,7 +19,7 @@ from spamfilterd.mailboxes.interface import Fetched, Flags, Folder
 from spamfilterd.mailboxes.maildir import filenames, keywords
 from spamfilterd.mailboxes.maildir.changes import Changes
 from spamfilterd.mailboxes.maildir.finder import Finder
-from spamfilterd.mailboxes.maildir.layout import Layout, is_maildir
+from spamfilterd.mailboxes.maildir.layout import Layout
 from spamfilterd.mailboxes.maildir.storage import sync_directory
 from spamfilterd.mailboxes.wording import printable, refuse_if
 
@@ -142,7 +142,7 @@ class MaildirMailbox:
         return dict.fromkeys(self._directories, ())
 
     def _directory(self, folder: str) -> str | None:
-        if folder not in self._directories or not is_maildir(self._directories[folder]):
+        if folder not in self._directories or not filenames.is_maildir(self._directories[folder]):
             self._rescan()
         return self._directories.get(folder)
 
@@ -180,7 +180,7 @@ class MaildirMailbox:
         try:
             os.rename(path, f"{destination}/{part}/{new_name}")
         except FileNotFoundError:
-            if is_maildir(destination):
+            if filenames.is_maildir(destination):
                 raise
             raise MailboxError(f"{printable(destination)} vanished during a move; the mail stays") from None
         sources.add(source)

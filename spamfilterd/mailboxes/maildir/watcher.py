@@ -54,9 +54,11 @@ class Watcher(events.FileSystemEventHandler):
             self._changes.on_file(source, present=isinstance(event, events.FileCreatedEvent))
 
     def revive(self) -> None:
-        """An emitter dies silently when its directory is deleted or replaced."""
-        observer = self._observer
-        if observer and not (observer.is_alive() and all(emitter.is_alive() for emitter in observer.emitters)):
+        """An emitter dies silently when its directory is deleted, and follows one that is moved aside."""
+        if self._observer is None:
+            return
+        threads = (self._observer, *self._observer.emitters)
+        if not all(thread.is_alive() for thread in threads) or self._inode != _inode(self._top):
             self.stop()
             self._start()
             self._changes.on_doubt(self._top)
@@ -70,9 +72,9 @@ class Watcher(events.FileSystemEventHandler):
                 observer.join(5)
 
     def _start(self) -> None:
-        self._observer = Observer()
+        self._observer, self._inode = Observer(), _inode(self._top)
         try:
-            self._observer.schedule(self, self._top, recursive=True, event_filter=_KINDS, follow_symlink=True)
+            self._observer.schedule(self, self._top, recursive=True, event_filter=_KINDS)
             self._observer.start()
             self._changes.has_events = True
         except OSError as error:
@@ -82,3 +84,9 @@ class Watcher(events.FileSystemEventHandler):
                 printable(self._top),
                 error.strerror,
             )
+
+
+def _inode(path: str) -> int | None:
+    with contextlib.suppress(OSError):
+        return os.stat(path).st_ino
+    return None

@@ -1,0 +1,44 @@
+import unicodedata
+
+import pytest
+
+from spamfilterd.errors import MailboxError
+from spamfilterd.mailboxes import roles
+from spamfilterd.mailboxes.interface import Role
+
+NAMES = {
+    Role.JUNK: ["SPAM", "INBOX/Junk", "Junk/2025/May", "[Gmail].Spam", unicodedata.normalize("NFD", "Indésirables")],
+    Role.TRASH: ["Корзина", "ゴミ箱", "Deleted Items/Junk", "[Gmail]/Bin", "Old account/Papierkorb", "Çöp Kutusu"],
+    Role.SENT: ["Sent Items", "Sent/2025", "Éléments envoyés"],
+    Role.ORDINARY: ["Projects/Spam research", "Lists/spamassassin", "Spam research", "Not Spam", "Tasks", "Work/Notes"],
+    Role.IGNORED: ["Drafts", "[Gmail]/Starred", "Virtual/All", "Projects/Spam"],
+    Role.ARCHIVE_OF_ALL: ["[Gmail]/All Mail"],
+}
+
+
+@pytest.mark.parametrize(("name", "role"), [(name, role) for role, names in NAMES.items() for name in names])
+def test_roles_by_name(name, role):
+    assert roles.assign({name: ()}) == [(name, role)]
+
+
+def test_flags_outrank_names_and_the_setting_outranks_both():
+    listing = {"Junk": ["\\trash"], "Spam": (), "Mist": ["\\junk"], "Mine": ()}
+    assert roles.junk_target(listing) == "Mist"
+    assert roles.junk_target(listing, "mine") == "Mine"
+    assert [name for name, role in roles.assign(listing, "mine") if role is Role.JUNK] == ["Mine", "Mist", "Spam"]
+
+
+def test_proton_labels_are_views():
+    listing = {"Folders": ["\\noselect"], "Folders/Work": (), "Labels": ["\\noselect"], "Labels/Work": ()}
+    assert roles.assign(listing) == [("Folders/Work", Role.ORDINARY), ("Labels/Work", Role.IGNORED)]
+
+
+def test_watch_patterns():
+    folders = roles.assign(dict.fromkeys(["INBOX", "Junk", "Sent", "Lists/a", "Lists/a/b", "[work]"], ()))
+    assert roles.watched(folders, ["inbox", "Lists/*", "Lists/a", "None/*"]) == ["INBOX", "Lists/a", "Lists/a/b"]
+    assert roles.watched(folders, ["[work]"]) == ["[work]"]
+    assert roles.watched(folders, ["*"]) == ["INBOX", "Lists/a", "Lists/a/b", "[work]"]
+    with pytest.raises(MailboxError, match=r'"List" does not exist.*Lists/a'):
+        roles.watched(folders, ["List"])
+    with pytest.raises(MailboxError, match="not a folder for incoming mail"):
+        roles.watched(folders, ["Junk"])
