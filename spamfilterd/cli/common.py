@@ -33,7 +33,7 @@ JOBS_OPTION = click.option(
 )
 
 
-class _Since(click.ParamType):
+class _Since(click.ParamType[float]):
     """A time ago or a local date, as seconds since the epoch."""
 
     name = "when"

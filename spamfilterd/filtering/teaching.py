@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 
+from spamfilterd.filtering.filter import Filter
+from spamfilterd.filtering.locks import daemon_pid
 from spamfilterd.filtering.mail import Mail
-from spamfilterd.filtering.refitting import ask_for_fresh_fit
+from spamfilterd.filtering.refitting import ask_for_fresh_fit, is_fresh_fit_asked
 from spamfilterd.learning.labels import Label
 from spamfilterd.message.headers import Headers
 from spamfilterd.store.examples import Lesson
@@ -31,3 +33,9 @@ def forget(store: Store, identities: Sequence[bytes]) -> int:
         if fitted_through and any(seq <= fitted_through or replaces for seq, replaces in dropped):
             ask_for_fresh_fit(store)
     return len(dropped)
+
+
+def put_in_effect(filter: Filter) -> None:
+    """A stored label counts at once, unless it takes a fresh fit. Routine refits are left to a running daemon."""
+    if is_fresh_fit_asked(filter.store) or daemon_pid(filter.home) is None:
+        filter.refit_if_due()

@@ -32,4 +32,4 @@ def describe_event(event: Event, *, dry_run: bool = False) -> str:
 
 
 def describe_backlog(count: int) -> str:
-    return f"left {counted(count, 'unread message')} alone as too old to junk; `spamfilterd run --once --backlog` takes those too"
+    return f"left {counted(count, 'unread message')} alone as too old to junk; `run --backlog` takes those too"

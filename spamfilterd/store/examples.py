@@ -65,10 +65,9 @@ class Examples:
 
     def forget(self, identity: bytes) -> tuple[int, bool] | None:
         """If it had a label: that label's place in the log, and whether it replaced an earlier one."""
-        found: tuple[int, bool] | None
         found = self.db.execute("SELECT seq, replaces FROM labels WHERE identity = ?", (identity,)).fetchone()
         self.db.execute("DELETE FROM labels WHERE identity = ?", (identity,))
-        return found
+        return (found[0], bool(found[1])) if found else None
 
     def label(self, identity: bytes) -> Label | None:
         name = self.db.value("SELECT label FROM labels WHERE identity = ?", identity)

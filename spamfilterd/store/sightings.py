@@ -183,8 +183,8 @@ class Sightings:
         with self.db.transaction(durable=False):
             self.db.execute(
                 f"""DELETE FROM places WHERE gone AND folder IN (SELECT id FROM folders WHERE account = ?)
-                    AND NOT EXISTS (SELECT 1 FROM places AS other
-                        WHERE other.delivery = places.delivery AND other.task >= {Task.CROSSED:d} AND NOT other.gone)""",
+                    AND NOT EXISTS (SELECT 1 FROM places AS other WHERE other.delivery = places.delivery
+                                    AND other.task >= {Task.CROSSED:d} AND NOT other.gone)""",
                 (account,),
             )
             self.db.execute(

@@ -103,7 +103,7 @@ class Visit:
 
     def present(self, places: Iterable[Place]) -> dict[Place, Flags]:
         """The flags of the places that still hold their message. The others are marked gone."""
-        found = {}
+        found: dict[Place, Flags] = {}
         for folder, group in by_folder(place for place in places if not place.gone).items():
             flags = self.mailbox.flags(self.folders[folder].name, list(group)) if folder in self.folders else {}
             found |= {place: flags[key] for key, place in group.items() if key in flags}

@@ -1,0 +1,115 @@
+"""`spamfilterd classify`. The piped forms usually end in `entry`, before click is loaded."""
+
+import functools
+import json
+import os
+import sys
+
+import click
+
+from spamfilterd.cli.common import HOME_OPTION, JOBS_OPTION, current_home
+from spamfilterd.entry import CHECK_CODES, classify_stdin
+from spamfilterd.errors import UserError
+from spamfilterd.filtering.bulk import spread
+from spamfilterd.filtering.decision import Decision, probability
+from spamfilterd.filtering.filter import Filter
+from spamfilterd.filtering.mail import Mail
+from spamfilterd.filtering.verdict_text import check_line
+from spamfilterd.home import Home
+from spamfilterd.mailboxes.files import Stored, read_messages
+from spamfilterd.message.display import printable
+
+_COLOURS = {"spam": "red", "ham": "green", "unsure": "yellow"}
+
+
+@click.command()
+@click.argument("paths", nargs=-1, metavar="[PATH]...", type=click.Path(readable=False))
+@click.option("--check", is_flag=True, help="Print `spam 0.9973`. Exit 0 spam, 1 ham, 2 unsure, 3 error.")
+@click.option("--json", "as_json", is_flag=True, help="A JSON line a message. Exit 1 if any could not be read.")
+@JOBS_OPTION
+@HOME_OPTION
+def command(paths: tuple[str, ...], check: bool, as_json: bool, jobs: int | None) -> int:
+    """Judge the message on stdin, or those at each PATH.
+
+    Into a pipe or file, the message on stdin is written back with X-Spam-* headers added.
+    A PATH is a file, a folder of files, a Maildir or an mbox.
+
+    \b
+    Examples:
+      spamfilterd classify < message.eml
+      spamfilterd classify --check < message.eml
+      spamfilterd classify --json ~/Maildir/.Junk
+    """
+    home = current_home()
+    if check and as_json:
+        raise click.UsageError("give either --check or --json")
+    if not paths and sys.stdin.isatty():
+        raise click.UsageError("pipe a message in, as in `spamfilterd classify < message.eml`, or name a PATH")
+    if check:
+        return _check_file(home, paths) if paths else classify_stdin(home, checking=True)
+    if not paths and not as_json:
+        return _tell_person(home) if sys.stdout.isatty() else classify_stdin(home, checking=False)
+
+    with _filter(home.folder).learner():
+        pass  # a bad config or model is dealt with once, here, and not in each worker
+    work = functools.partial(_lines, home.folder, as_json)
+    failed = False
+    for lines, had_error in spread(work, paths, jobs) if paths else [work([Stored("-", sys.stdin.buffer.read())])]:
+        sys.stdout.write(lines)
+        failed |= had_error
+    return int(failed)
+
+
+@functools.cache
+def _filter(folder: str | None) -> Filter:
+    """One for each process."""
+    return Filter(Home(folder))
+
+
+def _lines(folder: str | None, as_json: bool, batch: list[Stored]) -> tuple[str, bool]:
+    mails = [Mail.read(stored.raw) for stored in batch if not stored.error]
+    decisions = iter(_filter(folder).judge(mails))
+    line = _json_line if as_json else _plain_line
+    return "".join([line(stored, None if stored.error else next(decisions)) for stored in batch]), len(mails) < len(
+        batch
+    )
+
+
+def _json_line(stored: Stored, decision: Decision | None) -> str:
+    path = json.dumps(stored.path)
+    if decision is None:
+        return f'{{"path": {path}, "error": {json.dumps(stored.error)}}}\n'
+    verdict, score = decision.verdict, decision.score
+    return f'{{"path": {path}, "verdict": "{verdict}", "probability": {probability(score)!r}, "score": {score!r}}}\n'
+
+
+def _plain_line(stored: Stored, decision: Decision | None) -> str:
+    return f"{check_line(decision) if decision else 'error':>13}  {printable(stored.path)}" + (
+        "\n" if decision else f": {printable(stored.error or '')}\n"
+    )
+
+
+def _check_file(home: Home, paths: tuple[str, ...]) -> int:
+    messages = read_messages(paths)
+    stored = next(messages, None)
+    if stored is None or next(messages, None):
+        raise UserError("--check judges exactly one message; use --json for several")
+    if stored.error:
+        raise UserError(f"{stored.path}: {stored.error}")
+    (decision,) = _filter(home.folder).judge([Mail.read(stored.raw)])
+    click.echo(check_line(decision))
+    return CHECK_CODES[decision.verdict]
+
+
+def _tell_person(home: Home) -> int:
+    (decision,) = _filter(home.folder).judge([Mail.read(sys.stdin.buffer.read())])
+    verdict = decision.verdict
+    shown = verdict if os.environ.get("NO_COLOR") else click.style(verdict, fg=_COLOURS[verdict], bold=True)
+    click.echo(
+        f"{shown}: the spam probability is {decision.probability:.4f}, "
+        f"and mail is junked from {probability(decision.cut):.4f}."
+    )
+    if decision.rule:
+        click.echo(f"Rules: {printable(decision.rule)}.")
+    click.echo("`spamfilterd explain` says why.")
+    return 0

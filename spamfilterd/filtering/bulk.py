@@ -1,0 +1,59 @@
+"""Works through many stored messages in batches, in order and in bounded memory, on one core or several."""
+
+import itertools
+import os
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
+
+from spamfilterd.mailboxes.files import Place, Stored, locate, read
+
+Output = TypeVar("Output")
+
+BATCH_MESSAGES, BATCH_BYTES = 128, 4 << 20
+BATCHES_A_TASK = 4
+TASKS_WORTH_SHARING = 12  # fewer are done sooner than other processes can start
+MOST_JOBS_UNASKED = 8
+
+
+def spread(work: Callable[[list[Stored]], Output], paths: Iterable[str], jobs: int | None) -> Iterator[Output]:
+    """What `work` makes of each batch. It is sent to other processes, so it must be picklable."""
+    tasks = _grouped(locate(paths), BATCH_MESSAGES * BATCHES_A_TASK)
+    if jobs != 1:
+        enough = 2 if jobs else TASKS_WORTH_SHARING
+        first = list(itertools.islice(tasks, enough))
+        jobs = 1 if len(first) < enough else jobs or min(os.cpu_count() or 1, MOST_JOBS_UNASKED)
+        tasks = itertools.chain(first, tasks)
+    if jobs == 1:
+        for task in tasks:
+            yield from _perform(work, task)
+        return
+
+    from joblib import Parallel, delayed
+
+    # joblib hands out tasks however slowly the results are taken, so a round's worth is all that it is given.
+    with Parallel(jobs, return_as="generator", batch_size=1) as parallel:
+        for task in tasks:
+            one_round = itertools.chain([task], itertools.islice(tasks, 64 * jobs))
+            for outputs in parallel(delayed(_perform)(work, each) for each in one_round):
+                yield from outputs
+
+
+def _perform(work: Callable[[list[Stored]], Output], places: list[Place]) -> list[Output]:
+    messages = (stored for place in places for stored in read(place))
+    return [work(batch) for batch in _grouped(messages, BATCH_MESSAGES)]
+
+
+Item = TypeVar("Item", Place, Stored)
+
+
+def _grouped(items: Iterable[Item], count: int) -> Iterator[list[Item]]:
+    group: list[Item] = []
+    size = 0
+    for item in items:
+        group.append(item)
+        size += 0 if isinstance(item, str) else len(item.raw)
+        if len(group) == count or size >= BATCH_BYTES:
+            yield group
+            group, size = [], 0
+    if group:
+        yield group

@@ -1,0 +1,72 @@
+import json
+
+import pytest
+
+from tests.support.cli import configure, spamfilterd
+from tests.support.mail import ham, message, near_copy, spam, write_folder
+
+ODD = message("garden", 1)
+LIKE_IT = near_copy(ODD, 1)
+
+
+def judged(home, raw):
+    return json.loads(spamfilterd("classify", "--json", home=home, stdin=raw).out)
+
+
+def test_a_label_counts_at_once_repeats_idly_and_can_be_replaced_and_forgotten(taught):
+    untaught = judged(taught, LIKE_IT)
+    assert spamfilterd("learn", "--spam", home=taught, stdin=ODD).out == "Learnt 1 message as spam.\n"
+    as_spam = judged(taught, LIKE_IT)
+    assert as_spam["verdict"] == "spam"
+    assert (
+        "1 had that label already" in spamfilterd("learn", "--spam", home=taught, stdin=ODD.replace(b"\n", b"\r\n")).out
+    )
+    assert judged(taught, LIKE_IT) == as_spam
+    spamfilterd("learn", "--ham", home=taught, stdin=ODD)
+    assert judged(taught, LIKE_IT)["verdict"] == "ham"
+    spamfilterd("learn", "--forget", home=taught, stdin=ODD)
+    assert judged(taught, LIKE_IT) == untaught
+
+
+def test_forgetting_reaches_into_the_last_fit(taught):
+    untaught = judged(taught, LIKE_IT)
+    spamfilterd("learn", "--spam", home=taught, stdin=ODD)
+    assert "Refitted the model on 201 examples" in spamfilterd("retrain", "--full", home=taught).out
+    assert judged(taught, LIKE_IT)["verdict"] == "spam"
+    spamfilterd("learn", "--forget", home=taught, stdin=ODD)
+    assert judged(taught, LIKE_IT) == untaught
+
+
+def test_an_mbox_on_stdin_is_many_messages(tmp_path):
+    mbox = b"\n".join(b"From a@example.org Sat Jan  2 10:00:00 2027\n" + ham(n) for n in range(3))
+    assert "Learnt 3 messages" in spamfilterd("learn", "--ham", home=tmp_path, stdin=mbox).out
+
+
+def test_several_processes_learn_the_same_model(tmp_path):
+    folders = {"--ham": write_folder(tmp_path / "ham", map(ham, range(600)))}
+    folders["--spam"] = write_folder(tmp_path / "spam", map(spam, range(50)))
+    for jobs in ("1", "2"):
+        for flag, folder in folders.items():
+            spamfilterd("learn", flag, "--jobs", jobs, folder, home=tmp_path / jobs)
+    assert judged(tmp_path / "1", ODD) == judged(tmp_path / "2", ODD)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "cause"),
+    [
+        ((), 2, "exactly one"),
+        (("--spam", "--ham"), 2, "exactly one"),
+        (("--spam",), 1, "no message"),
+        (("--spam", "absent"), 1, "absent"),
+    ],
+)
+def test_bad_input_is_named(tmp_path, arguments, code, cause):
+    assert cause in spamfilterd("learn", *arguments, home=tmp_path, code=code).err
+
+
+def test_without_headers_the_sender_does_not_matter(taught):
+    pair = [ham(1, sender=sender) for sender in ("meeting@work.example.org", "cheap@pills.example.org")]
+    assert judged(taught, pair[0])["score"] < judged(taught, pair[1])["score"]
+    configure(taught, "starter = false\nuse_headers = false")
+    assert b"X-Spam-Status: No" in spamfilterd("classify", home=taught, stdin=pair[0]).stdout
+    assert judged(taught, pair[0]) == judged(taught, pair[1])

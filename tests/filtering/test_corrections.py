@@ -1,0 +1,175 @@
+import pytest
+
+from spamfilterd.filtering.sync import scanning
+from spamfilterd.learning.labels import Label
+from tests.support.mail import ham, message, near_copy, spam
+from tests.support.world import DAY, marker_of
+
+
+def junked(world, *numbers):
+    mails = [world.deliver(spam(number)) for number in numbers]
+    assert world.sync()["junked"] == len(mails)
+    return mails
+
+
+def corrections(world):
+    return sum(count for label, count in world.store.examples.counts().items() if label.correction)
+
+
+@pytest.mark.parametrize("target", ["Junk", "Junk/Old"])
+def test_a_drag_to_junk_teaches_spam(world, target):
+    missed = world.deliver(ham(1, text=message("garden", 1).decode().partition("\n\n")[2]))
+    world.sync()
+    assert world.verdict(near_copy(missed, 1)) != "spam"
+    world.drag(missed, target)
+    world.sync(moves=False)
+    assert world.label(missed) is Label.MOVED_TO_JUNK
+    assert (world.verdict(missed), world.verdict(near_copy(missed, 1))) == ("spam", "spam")
+
+
+@pytest.mark.parametrize("target", ["INBOX", "Archive", "Sent"])
+def test_a_rescue_teaches_ham_and_is_never_undone(world, target):
+    (wanted,) = junked(world, 1)
+    world.drag(wanted, target)
+    world.sync()
+    assert world.label(wanted) is Label.RESCUED
+    assert (world.verdict(wanted), world.verdict(near_copy(wanted, 1))) == ("ham", "ham")
+    if target != "INBOX":
+        world.drag(wanted, "INBOX")
+    world.user.renumber("INBOX")
+    world.sync(backlog=True)
+    assert world.where(wanted) == ["INBOX"]
+
+
+def test_junk_to_trash_and_purging_teach_nothing(world):
+    trashed, purged = junked(world, 1, 2)
+    world.drag(trashed, "Trash")
+    world.user.delete(marker_of(purged))
+    world.sync()
+    assert (world.label(trashed), world.label(purged)) == (None, None)
+    world.drag(trashed, "INBOX")
+    world.sync()
+    assert (world.label(trashed), world.where(trashed)) == (Label.RESCUED, ["INBOX"])
+
+
+def test_a_changed_mind_replaces_the_label_and_mends_the_model(world):
+    wanted, others = world.deliver(ham(1)), [ham(n) for n in range(2, 30)]
+    world.sync()
+    world.drag(wanted, "Junk")
+    world.sync()
+    assert sum(world.verdict(raw) == "spam" for raw in others) <= len(others) // 2
+    world.drag(wanted, "INBOX")
+    world.sync()
+    assert world.label(wanted) is Label.RESCUED
+    assert {world.verdict(raw) for raw in others} == {"ham"}
+
+
+def test_a_client_that_copies_first_and_deletes_later(world):
+    (wanted,) = junked(world, 1)
+    world.user.copy(marker_of(wanted), "INBOX")
+    world.sync()
+    world.user.renumber("Junk")
+    world.sync()
+    assert (world.where(wanted), world.label(wanted)) == (["INBOX", "Junk"], None)
+    world.user.delete(marker_of(wanted), "Junk")
+    world.sync()
+    assert (world.where(wanted), world.label(wanted)) == (["INBOX"], Label.RESCUED)
+
+
+def test_a_twin_in_the_inbox_is_no_rescue_when_junk_is_purged_weeks_later(world):
+    (bad,) = junked(world, 1)
+    world.deliver(bad)
+    world.sync()
+    world.ahead = 4 * DAY
+    world.sync()
+    world.user.delete(marker_of(bad), "Junk")
+    world.sync()
+    assert corrections(world) == 0
+
+
+@pytest.mark.parametrize("junk_is_made_anew", [False, True])
+def test_renaming_junk_is_no_mass_rescue(world, junk_is_made_anew):
+    (bad,) = junked(world, 1)
+    world.user.set_flags(marker_of(bad), "S")
+    world.user.rename_folder("Junk", "Old stuff")
+    if junk_is_made_anew:
+        world.user.create_folder("Junk")
+    for days in (0, 5, 10):
+        world.ahead = days * DAY
+        world.sync()
+    assert (corrections(world), world.label(bad)) == (0, None)
+
+
+def test_renaming_a_folder_into_junk_is_no_mass_correction(world):
+    for number in range(5):
+        world.deliver(ham(number), "Project")
+    world.sync()
+    world.user.rename_folder("Project", "Junk/Project")
+    world.sync()
+    assert corrections(world) == 0
+
+
+def test_rescues_into_a_new_folder_count(world):
+    for raw in junked(world, 1, 2, 3, 4):
+        world.drag(raw, "Receipts")
+    world.sync()
+    assert corrections(world) == 4
+
+
+def test_renumbering_and_emptying_change_nothing(world):
+    before = world.store.examples.latest()
+    for folder in ("INBOX", "Junk"):
+        world.user.renumber(folder)
+    assert not any(world.sync().values())
+    world.user.delete("pills-")
+    assert not any(world.sync().values())
+    assert world.store.examples.latest() == before
+
+
+def test_old_mail_that_we_never_read_counts_when_dragged_to_junk(new_world, monkeypatch):
+    monkeypatch.setattr(scanning, "FOLDER_LIMIT", 1)
+    world = new_world
+    world.user.create_folder("Junk")
+    old = world.deliver(spam(1), flags="S", age=90 * DAY)
+    world.deliver(ham(1), flags="S", age=DAY)
+    world.sync()
+    world.drag(old, "Junk")
+    world.sync()
+    assert world.label(old) is Label.MOVED_TO_JUNK
+
+
+def campaign(world, count):
+    """Spam that looks like work, and so is missed."""
+    first = ham(1, text=message("sailing", 1).decode().partition("\n\n")[2])
+    mails = [world.deliver(raw) for raw in (first, *(near_copy(first, n) for n in range(count - 1)))]
+    assert world.sync()["junked"] == 0
+    return mails
+
+
+def test_up_to_twenty_unread_follow_a_drag_and_return_when_it_is_reversed(world):
+    dragged, read, *others = campaign(world, 25)
+    world.user.set_flags(marker_of(read), "S")
+    world.drag(dragged, "Junk")
+    assert world.sync()["followed"] == 20
+    assert world.where(read) == ["INBOX"]
+    assert corrections(world) == 1
+    world.drag(dragged, "INBOX")
+    assert world.sync()["returned"] == 20
+    assert [world.where(raw) for raw in others] == [["INBOX"]] * 23
+    world.sync()
+    assert corrections(world) == 1
+
+
+def test_a_rescue_brings_back_its_like_and_not_other_spam(world):
+    wanted = spam(1, text=message("garden", 1).decode().partition("\n\n")[2])
+    like, other = near_copy(wanted, 1), spam(2)
+    for raw in (wanted, like, other):
+        world.deliver(raw)
+    world.sync()
+    if world.where(wanted) == ["INBOX"]:
+        world.drag(wanted, "Junk")
+    world.sync()
+    assert world.where(like) == ["Junk"]
+    world.drag(wanted, "INBOX")
+    world.sync()
+    assert (world.where(like), world.where(other), world.label(like)) == (["INBOX"], ["Junk"], None)

@@ -1,0 +1,133 @@
+import pytest
+
+from spamfilterd.filtering.filter import Filter
+from spamfilterd.filtering.sync import scanning
+from spamfilterd.filtering.sync.account import AccountSync
+from spamfilterd.filtering.sync.visit import Options, Stopped
+from spamfilterd.learning.labels import Label
+from tests.support.mail import GTUBE, ham, spam
+from tests.support.users import MaildirUser
+from tests.support.world import DAY, marker_of
+
+
+def test_new_spam_goes_to_junk_whole_and_wanted_mail_stays(world):
+    bad, good = world.deliver(spam(1), age=3 * DAY), world.deliver(ham(1))
+    (before,) = [held for held in world.user.messages("INBOX") if marker_of(bad) in held.raw]
+    tally = world.sync()
+    assert (tally["junked"], tally["kept"]) == (1, 1)
+    assert before._replace(folder="Junk") in world.user.messages("Junk")
+    assert (world.where(bad), world.where(good)) == (["Junk"], ["INBOX"])
+
+
+def test_our_own_move_is_not_taken_for_the_users(world):
+    bad = world.deliver(spam(1))
+    world.sync()
+    assert not any(world.sync().values())
+    assert world.label(bad) is None
+
+
+def test_only_new_mail_is_junked(world):
+    cases = {
+        ("", 8 * DAY): "INBOX",
+        ("F", 0): "INBOX",
+        ("RS", 0): "INBOX",
+        ("T", 0): "INBOX",
+        ("S", 3600): "INBOX",
+        ("S", 30): "Junk",
+        ("", 6 * DAY): "Junk",
+    }
+    mails = {case: world.deliver(spam(n), flags=case[0], age=case[1]) for n, case in enumerate(cases)}
+    world.sync()
+    assert {case: world.where(raw)[0] for case, raw in mails.items()} == cases
+
+
+def test_first_run_goes_by_the_received_date_and_backlog_takes_the_rest(new_world):
+    world = new_world
+    synced, fresh = world.deliver(spam(1, age=30 * DAY)), world.deliver(spam(2))
+    flagged = world.deliver(spam(3, age=30 * DAY, text=GTUBE), flags="F")
+    world.lay_history()
+    assert (world.where(synced), world.where(fresh)) == (["INBOX"], ["Junk"])
+    with world.connect(backlog=True) as sync:
+        assert sync.left_for_age == 1
+        sync.reconcile()
+        assert sync.left_for_age == 0
+    assert (world.where(synced), world.where(flagged)) == (["Junk"], ["INBOX"])
+
+
+def test_unwatched_folders_are_left_alone(world):
+    bad = world.deliver(spam(1), "Lists/Other")
+    world.sync()
+    assert world.where(bad) == ["Lists/Other"]
+
+
+def test_mail_that_retrain_saw_first_is_still_judged(world):
+    bad = world.deliver(spam(1))
+    world.sync(moves=False)
+    assert world.where(bad) == ["INBOX"]
+    world.sync()
+    assert world.where(bad) == ["Junk"]
+
+
+def test_junk_is_created_when_first_needed(new_world):
+    bad = new_world.deliver(spam(1, text=GTUBE))
+    new_world.sync()
+    assert new_world.where(bad) == ["Junk"]
+
+
+def test_a_second_delivery_of_junked_spam_is_junked_and_is_no_rescue(world):
+    bad = world.deliver(spam(1))
+    world.sync()
+    world.deliver(b"Received: by another.example.org\n" + bad)
+    world.sync()
+    assert (world.where(bad), world.label(bad)) == (["Junk", "Junk"], None)
+
+
+def test_a_message_that_breaks_the_scoring_holds_up_no_other(world, monkeypatch):
+    poison, bad = world.deliver(spam(1, subject="poison")), world.deliver(spam(2))
+    judge = Filter.judge
+
+    def failing(self, mails):
+        if any(mail.message.subject == "poison" for mail in mails):
+            raise ZeroDivisionError
+        return judge(self, mails)
+
+    monkeypatch.setattr(Filter, "judge", failing)
+    assert world.sync()["not-scored"] == 1
+    assert (world.where(poison), world.where(bad)) == (["INBOX"], ["Junk"])
+
+
+def test_first_run_reads_only_the_newest_and_resumes(new_world, monkeypatch):
+    monkeypatch.setattr(scanning, "FOLDER_LIMIT", 6)
+    monkeypatch.setattr("spamfilterd.filtering.sync.visit.CHUNK", 2)
+    world, progress = new_world, []
+    mails = [world.deliver(ham(n), flags="S", age=(n + 5) * DAY) for n in reversed(range(10))][::-1]
+    with pytest.raises(Stopped):
+        world.sync(progress=lambda *step: progress.append(step), stopping=lambda: len(progress) == 2)
+    assert progress == [("INBOX", 2, 6), ("INBOX", 4, 6)]
+    assert world.sync()["learnt ham"] == 2
+    assert [world.label(raw) for raw in mails] == [Label.KEPT] * 6 + [None] * 4
+
+
+def test_backlog_reaches_mail_beyond_the_first_runs_limit(new_world, monkeypatch):
+    monkeypatch.setattr(scanning, "FOLDER_LIMIT", 2)
+    old = [new_world.deliver(spam(n, text=GTUBE, age=20 * DAY), age=20 * DAY) for n in range(5)]
+    assert new_world.sync()["junked"] == 0
+    new_world.sync(backlog=True)
+    assert [new_world.where(raw) for raw in old] == [["Junk"]] * 5
+
+
+def test_mail_dragged_from_another_accounts_junk_stays(world, tmp_path):
+    other = MaildirUser(tmp_path / "other")
+
+    def sync_other():
+        with AccountSync.connect("other", other.account, world.filter, Options(clock=world.clock)) as sync:
+            sync.reconcile()
+
+    sync_other()
+    bad = world.deliver(spam(1))
+    world.sync()
+    world.ahead = 600
+    other.deliver(bad)
+    other.deliver(spam(2))
+    sync_other()
+    assert (other.where(marker_of(bad)), other.where(marker_of(spam(2)))) == (["INBOX"], ["Junk"])

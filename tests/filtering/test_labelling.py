@@ -1,0 +1,108 @@
+from spamfilterd.filtering.mail import Mail
+from spamfilterd.filtering.notes import note_tagged
+from spamfilterd.filtering.verdict_text import tagged
+from spamfilterd.learning.labels import Label
+from tests.support.mail import ham, marker, spam
+from tests.support.world import DAY, marker_of
+
+
+def test_first_run_reads_the_label_table_off_the_folders(new_world):
+    table = {
+        ("INBOX", "S"): Label.KEPT,
+        ("Archive/2026", "S"): Label.KEPT,
+        ("INBOX", "RS"): Label.ANSWERED,
+        ("Archive", "F"): Label.ANSWERED,
+        ("Sent", "S"): Label.SENT,
+        ("Junk", ""): Label.FOUND_IN_JUNK,
+        ("Junk/Old", "S"): Label.FOUND_IN_JUNK,
+        ("INBOX", ""): None,
+        ("Archive", ""): None,
+        ("INBOX", "ST"): None,
+        ("Trash", "S"): None,
+        ("Drafts", "S"): None,
+    }
+    mails = {row: new_world.deliver(ham(n), row[0], flags=row[1], age=9 * DAY) for n, row in enumerate(table)}
+    new_world.sync()
+    assert {row: new_world.label(raw) for row, raw in mails.items()} == table
+
+
+def test_mail_settles_days_after_it_is_read(world):
+    read, unread = world.deliver(ham(1)), world.deliver(ham(2))
+    world.sync()
+    world.ahead = 5 * DAY
+    world.user.set_flags(marker_of(read), "S")
+    world.sync()
+    assert world.label(read) is None
+    world.drag(read, "Archive")
+    world.ahead = 9 * DAY
+    world.sync()
+    assert (world.label(read), world.label(unread)) == (Label.KEPT, None)
+    world.user.set_flags(marker_of(read), "RS")
+    world.sync()
+    assert world.label(read) is Label.ANSWERED
+
+
+def test_spam_that_was_opened_and_left_is_not_ham(world):
+    opened = world.deliver(spam(1), flags="S", age=3600)
+    world.sync()
+    world.ahead = 5 * DAY
+    world.sync()
+    assert (world.where(opened), world.label(opened)) == (["INBOX"], None)
+
+
+def test_what_we_junked_is_learnt_only_after_days_and_only_if_far_above_the_cut(world):
+    blatant = world.deliver(spam(1))
+    blocked = world.deliver(ham(1, subject="blocked"))
+    with open(world.home.rules, "w") as rules:
+        rules.write('[[rule]]\naction = "block"\nsubject = "blocked"\n')
+    with open(world.home.config) as config:
+        settings = config.read()
+    with open(world.home.config, "w") as config:
+        config.write(f"threshold = 0.5\n{settings}")
+    world.filter.reload()
+    assert world.sync()["junked"] == 2
+    assert world.label(blatant) is None
+    world.ahead = 4 * DAY
+    world.sync()
+    assert (world.label(blatant), world.label(blocked)) == (Label.LEFT_IN_JUNK, None)
+
+
+def test_sent_mail_teaches_only_the_users_own_words_and_protects_replies(world):
+    sent = world.deliver(ham(1, sender="me@example.org", text="my own words\n\n> quoted pills"), "Sent", flags="S")
+    world.sync()
+    (logged,) = world.store.examples.since(world.store.examples.latest() - 1)
+    assert (logged.example.label, logged.example.message.text.strip()) == (Label.SENT, "my own words")
+    assert world.label(sent) is Label.SENT
+    reply = world.deliver(spam(1, headers=f"In-Reply-To: {marker('work', 1).decode()}\n"))
+    world.sync()
+    assert world.where(reply) == ["INBOX"]
+
+
+def through_classify(world, raw):
+    mail = Mail.read(raw)
+    (decision,) = world.filter.judge([mail])
+    note_tagged(world.store, mail, decision, world.clock())
+    return tagged(raw, decision)
+
+
+def test_a_procmail_users_rescue_is_known_once_it_is_read(world):
+    wanted = world.deliver(through_classify(world, spam(1)))
+    world.sync()
+    assert (world.where(wanted), world.label(wanted)) == (["INBOX"], None)
+    world.user.set_flags(marker_of(wanted), "S")
+    world.sync(moves=False)
+    assert world.label(wanted) is Label.RESCUED
+
+
+def test_a_procmail_users_drag_to_junk_is_certain(world):
+    missed = world.deliver(through_classify(world, ham(1)), "Junk")
+    caught = world.deliver(through_classify(world, spam(1)), "Junk")
+    world.sync(moves=False)
+    assert world.label(missed) is Label.MOVED_TO_JUNK
+    assert world.label(caught) is not Label.MOVED_TO_JUNK
+
+
+def test_a_forged_verdict_header_neither_spares_nor_teaches(world):
+    forged = world.deliver(spam(1, headers="X-Spam-Flag: YES\n"), flags="S")
+    world.sync()
+    assert (world.where(forged), world.label(forged)) == (["Junk"], None)
