@@ -9,6 +9,8 @@ from spamfilterd.errors import UserError
 from spamfilterd.tomlfile import convert, read_toml
 
 Text = Annotated[str, msgspec.Meta(min_length=1)]
+PATH_KEYS = ("maildir", "ca_file", "password_file")
+SECRET_KEYS = ("password_command", "password_file", "credential", "token_command")
 
 
 class Account(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -30,8 +32,11 @@ class Account(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defa
             raise ValueError("set either `maildir` or `host`")
         if self.host and not self.user:
             raise ValueError("set `user`, the name to log in with")
-        secrets = [self.password_command, self.password_file, self.credential, self.token_command]
-        if self.host and sum(map(bool, secrets)) != 1:
+        if self.host and (self.host.count(":") == 1 or "/" in self.host or "@" in self.host):
+            raise ValueError('`host` is the server\'s name alone, such as "imap.example.org"; a port goes in `port`')
+        if self.credential and ("/" in self.credential or ":" in self.credential):
+            raise ValueError("`credential` is the name of a systemd credential; for a path, use `password_file`")
+        if self.host and sum(bool(getattr(self, key)) for key in SECRET_KEYS) != 1:
             raise ValueError("set exactly one of `password_command`, `password_file`, `credential` and `token_command`")
         if self.host and self.tls == "none" and not is_loopback(self.host):
             raise ValueError(
@@ -62,19 +67,42 @@ def load_settings(path: str) -> Settings:
     """The defaults if there is no file. Paths in it may start with ~, or be relative to its folder."""
     document = read_toml(path)
     tables = document.pop("accounts", {})
-    if not isinstance(tables, dict):
+    if not isinstance(tables, dict) or not all(isinstance(table, dict) for table in tables.values()):
         raise UserError(f"{path}: give each account a table of its own, such as [accounts.home]")
+    for key, value in document.items():
+        if key in Account.__struct_fields__:
+            raise UserError(f"{path}: `{key}` belongs to an account; put it below a line such as [accounts.home]")
+        if isinstance(value, dict) and key not in Settings.__struct_fields__:
+            raise UserError(
+                f"{path}: unknown table {key!r}; an account starts with a line such as [accounts.home], "
+                "and other settings go at the top of the file"
+            )
     accounts = {name: _account(table, path, name) for name, table in tables.items()}
-    return msgspec.structs.replace(convert(document, Settings, path), accounts=accounts)
+    return msgspec.structs.replace(convert(_listed(document, "authserv_id"), Settings, path), accounts=accounts)
 
 
-def _account(table: Any, path: str, name: str) -> Account:
-    if isinstance(table, dict) and "password" in table:
-        raise UserError(f"{path}: [accounts.{name}]: keep the password out of this file; set `password_file` instead")
-    account = convert(table, Account, f"{path}: [accounts.{name}]")
+def _account(table: dict[str, Any], path: str, name: str) -> Account:
+    where = f"{path}: [accounts.{name}]"
+    for key, value in table.items():
+        if key == "password":
+            raise UserError(f"{where}: keep the password out of this file; set `password_file` instead")
+        if key in Settings.__struct_fields__:
+            raise UserError(
+                f"{where}: `{key}` is for all accounts; move it to the top, above the first [accounts] line"
+            )
+        if isinstance(value, dict) and key not in Account.__struct_fields__:
+            raise UserError(f'{where}: a name with a dot needs quotes; write [accounts."{name}.{key}"]')
+    if isinstance(table.get("tls"), str):
+        table["tls"] = table["tls"].lower()  # providers write STARTTLS
+    account = convert(_listed(table, "watch"), Account, where)
     places = {
         key: os.path.join(os.path.dirname(path), os.path.expanduser(value))
-        for key in ("maildir", "ca_file", "password_file")
+        for key in PATH_KEYS
         if (value := getattr(account, key))
     }
     return msgspec.structs.replace(account, **places)
+
+
+def _listed(table: dict[str, Any], key: str) -> dict[str, Any]:
+    """One name stands for a list of one."""
+    return table | {key: [table[key]]} if isinstance(table.get(key), str) else table

@@ -25,23 +25,82 @@ def read_toml(path: str) -> dict[str, Any]:
 
     try:
         return tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise UserError(f'{path} is not valid TOML: {error}; write key = "text", with straight quotes') from error
+    except (ValueError, RecursionError) as error:
+        raise UserError(f"{path} is not valid TOML: {error}; {_syntax_advice(str(error), text)}") from error
+
+
+def _syntax_advice(complaint: str, text: str) -> str:
+    if complaint.startswith("Cannot "):
+        return "give each key once in its table, and each table a name of its own"
+    if "\\" in complaint or "hex value" in complaint:
+        return "put text that holds a backslash in 'single quotes'"
+    if "\N{NO-BREAK SPACE}" in text:
+        return "it holds a no-break space, as text copied from a web page may; type plain spaces instead"
+    if "declaration" in complaint:
+        return 'write [table.name], with the name in "quotes" if it holds a space or an @'
+    return 'write key = "text" with straight quotes, key = 0.5, key = true, or # before a comment'
 
 
 def convert(table: Any, kind: type[Record], where: str) -> Record:
-    known = [field.encode_name for field in msgspec.structs.fields(kind)] if table else []
-    for key in table if isinstance(table, dict) else ():
-        if key not in known:
-            from difflib import get_close_matches
-
-            close = get_close_matches(key.lower(), known, n=1)
-            advice = f"did you mean `{close[0]}`?" if close else f"the keys here are {', '.join(known)}"
-            raise UserError(f"{where}: unknown key {key!r}; {advice}")
+    """Numbers and true or false may be in quotes. Spaces around a text are dropped."""
+    if not isinstance(table, dict):
+        raise UserError(f"{where}: expected lines of key = value, not {_shown(table)}")
+    for key, value in table.items():
+        if key not in kind.__struct_encode_fields__:
+            raise UserError(f"{where}: unknown key {key!r}; {_key_advice(key, kind.__struct_encode_fields__)}")
+        if "\\x00" in repr(value).replace("\\\\", ""):
+            raise UserError(f"{where}: `{key}` holds a NUL character; remove it")
     try:
-        return msgspec.convert(table, kind, strict=False)
+        return msgspec.convert({key: _trimmed(value) for key, value in table.items()}, kind, strict=False)
     except msgspec.ValidationError as error:
-        cause, _, key = str(error).partition(" - at `$.")
-        if not key:
-            raise UserError(f"{where}: {cause}") from error
-        raise UserError(f"{where}: `{key} has a wrong value ({cause}); see docs/configuration.md") from error
+        cause, _, place = str(error).rpartition(" - at `$.")
+        if not cause:
+            raise UserError(f"{where}: {error}") from error
+        key = place.rstrip("`").partition("[")[0]
+        raise UserError(f"{where}: `{key}` cannot be {_shown(table[key])}; write {_expected(kind, key)}") from error
+
+
+def _trimmed(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_trimmed(item) for item in value]
+    return value.strip() if isinstance(value, str) else value
+
+
+def _key_advice(key: str, known: tuple[str, ...]) -> str:
+    from difflib import get_close_matches
+
+    close = get_close_matches(key.lower(), known, n=1)
+    return f"did you mean `{close[0]}`?" if close else f"the keys here are {', '.join(known)}"
+
+
+def _shown(value: Any) -> str:
+    """As the user wrote it, near enough."""
+    if isinstance(value, dict):
+        return "a table"
+    text = msgspec.json.encode(value).decode() if isinstance(value, str | bool | list) else str(value)
+    return text if len(text) <= 60 else text[:60] + "..."
+
+
+def _expected(kind: type[Record], key: str) -> str:
+    from msgspec import inspect
+
+    def words(form: inspect.Type) -> str:
+        match form:
+            case inspect.UnionType():
+                return " or ".join(words(each) for each in form.types if not isinstance(each, inspect.NoneType))
+            case inspect.LiteralType():
+                return " or ".join(map(_shown, form.values))
+            case inspect.IntType() | inspect.FloatType():
+                limits = {"above": form.gt, "at least": form.ge, "below": form.lt, "at most": form.le}
+                bounds = " and ".join(f"{word} {limit}" for word, limit in limits.items() if limit is not None)
+                number = "a whole number" if isinstance(form, inspect.IntType) else "a number"
+                return f"{number} that is {bounds}" if bounds else number
+            case inspect.BoolType():
+                return "true or false"
+            case inspect.VarTupleType():
+                return 'a list such as ["one", "two"]'
+        return "some text in quotes"
+
+    record = inspect.type_info(kind)
+    assert isinstance(record, inspect.StructType)
+    return next(words(field.type) for field in record.fields if field.encode_name == key)

@@ -1,0 +1,25 @@
+"""`spamfilterd demo`"""
+
+import signal
+import sys
+
+import click
+
+
+@click.command()
+def command() -> None:
+    """Watch it filter, get corrected and learn, on bundled mail.
+
+    It runs the real daemon on a scratch Maildir, needs no set-up and touches nothing of yours.
+
+    \b
+    Examples:
+      spamfilterd demo
+    """
+    from spamfilterd.onboarding.demo import perform
+    from spamfilterd.onboarding.demo_stage import bundled_mail, scratch_stage
+
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda caught, _: sys.exit(128 + caught))  # so that the stage is cleared
+    with scratch_stage() as stage:
+        perform(stage, bundled_mail())

@@ -1,0 +1,147 @@
+"""`spamfilterd status`"""
+
+import time
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+import click
+
+from spamfilterd.cli.common import HOME_OPTION, current_home, print_json
+from spamfilterd.cli.log import as_record
+from spamfilterd.filtering.decision import probability
+from spamfilterd.filtering.failures import EXPECTED, describe
+from spamfilterd.filtering.wording import counted
+from spamfilterd.onboarding.terminal import heading, say, say_row
+from spamfilterd.store.events import Action
+
+if TYPE_CHECKING:
+    from spamfilterd.onboarding.overview import AccountState, Overview
+
+NOT_RUNNING = 3  # as `systemctl status` has it
+
+
+@click.command()
+@click.option("--json", "as_json", is_flag=True, help="One JSON object.")
+@HOME_OPTION
+def command(as_json: bool) -> int:
+    """Show accounts, counts, the threshold and corrections.
+
+    Exit 0 if all is well, 1 if something is failing, 3 if there are accounts but no daemon is running.
+
+    \b
+    Examples:
+      spamfilterd status
+      spamfilterd status --json
+    """
+    from spamfilterd.onboarding.overview import overview
+
+    home, now = current_home(), time.time()
+    try:
+        found = overview(home, now)
+    except EXPECTED as error:
+        if as_json:
+            print_json({"ok": False, "problems": [describe(error, home)]})
+        raise
+    code = 1 if found.problems else NOT_RUNNING if found.accounts and found.daemon is None else 0
+    if as_json:
+        print_json({"ok": not code} | _as_record(found))
+    else:
+        _show(found, now)
+    return code
+
+
+def _as_record(found: "Overview") -> dict[str, object]:
+    cuts = found.cuts
+    return {
+        "problems": found.problems,
+        "daemon": {"running": found.daemon is not None, "pid": found.daemon},
+        "accounts": [
+            {
+                "name": name,
+                "location": location,
+                "state": state,
+                "last_sync": _date(health.synced_at),
+                "error": health.error,
+                "failing_since": _date(health.failing_since),
+            }
+            for name, location, state, health in found.accounts
+        ],
+        "last_7_days": {action.value: found.recent.get(action, 0) for action in Action},
+        "model": {"ham": found.ham, "spam": found.spam, "personal": found.is_personal},
+        "threshold": {
+            "spam": cuts and probability(cuts.spam),
+            "unsure": cuts and probability(cuts.ham),
+            "false_positive_cost": found.false_positive_cost,
+        },
+        "corrections": [as_record(event) | {"learnt": learnt} for event, learnt in found.corrections],
+    }
+
+
+def _date(at: float | None) -> str | None:
+    return None if at is None else datetime.fromtimestamp(at).astimezone().isoformat(timespec="seconds")
+
+
+def _show(found: "Overview", now: float) -> None:
+    if found.daemon is not None:
+        say(f"The daemon is running, as process {found.daemon}.")
+    else:
+        consequence = ", so new mail is not filtered" if found.accounts else ""
+        say(f"The daemon is not running{consequence}. `spamfilterd run` starts it.")
+    heading("Accounts")
+    for account in found.accounts:
+        say(f"{account.name}: {account.location}, {_sync_words(account, now)}", indent="  ")
+    if not found.accounts:
+        say("None yet. `spamfilterd init` adds one.", indent="  ")
+    heading("The last 7 days")
+    say(_activity(found.recent), indent="  ")
+    heading("Model")
+    thin = "" if found.is_personal or not found.cuts else " That is little so far, so it is cautious."
+    say(f"Learnt from {counted(found.ham, 'wanted message')} and {counted(found.spam, 'spam')}.{thin}", indent="  ")
+    if found.cuts:
+        say(f"It junks mail that it is at least {_percent(found.cuts.spam)} sure is spam.", indent="  ")
+        if cost := found.false_positive_cost:
+            say(f"That counts one wanted mail in Junk as bad as {cost:,g} spams in the inbox.", indent="  ")
+        else:
+            say("That is fixed by `threshold` in the config.", indent="  ")
+    if found.corrections:
+        heading("Your latest corrections")
+    for event, learnt in found.corrections:
+        lesson = f"learnt as {'spam' if event.action == Action.DRAGGED_TO_JUNK else 'wanted'}"
+        say_row(f'  {_ago(now - event.at):>14}  {lesson if learnt else "taken back since":16}  "{event.subject}"')
+    if found.problems:
+        heading("Problems")
+    for problem in found.problems:
+        say(problem, indent="  ")
+
+
+def _sync_words(account: "AccountState", now: float) -> str:
+    health = account.health
+    synced = "not synced yet" if health.synced_at is None else f"synced {_ago(now - health.synced_at)}"
+    return f"{synced}, FAILING since {_ago(now - health.failing_since)}" if health.failing_since else synced
+
+
+def _activity(recent: dict[str, int]) -> str:
+    def count(*actions: Action) -> int:
+        return sum(recent.get(action, 0) for action in actions)
+
+    rarer = {
+        "tagged by classify": count(Action.TAGGED),
+        "corrected by you": count(Action.DRAGGED_TO_JUNK, Action.RESCUED),
+        "put back": count(Action.UNDONE, Action.RETURNED),
+        "not scored": count(Action.NOT_SCORED),
+    }
+    usual = f"{count(Action.JUNKED, Action.FOLLOWED):,} junked, {count(Action.KEPT):,} kept"
+    return ", ".join([usual, *(f"{number:,} {what}" for what, number in rarer.items() if number)])
+
+
+def _percent(score: float) -> str:
+    """With enough digits not to read 100%."""
+    share = probability(score)
+    return f"{share:.{1 if share < 0.999 else 3 if share < 0.99999 else 6}%}"
+
+
+def _ago(seconds: float) -> str:
+    for length, unit in ((86400, "day"), (3600, "hour"), (60, "minute")):
+        if seconds >= length:
+            return f"{counted(int(seconds // length), unit)} ago"
+    return "a moment ago"
