@@ -7,6 +7,7 @@ import click
 
 
 @click.command()
+@click.option("--home", hidden=True, expose_value=False)  # taken as by every command, and ignored
 def command() -> None:
     """Watch it filter, get corrected and learn, on bundled mail.
 
