@@ -12,7 +12,11 @@ from spamfilterd.onboarding.presets import PRESETS
 @click.command()
 @click.argument("target", required=False, metavar="[ADDRESS | MAILDIR]", type=click.Path(readable=False))
 @click.option("--maildir", metavar="DIR", type=click.Path(readable=False), help="A Maildir to filter.")
-@click.option("--provider", type=click.Choice(list(PRESETS), case_sensitive=False), help="If the address hides it.")
+@click.option(
+    "--provider",
+    type=click.Choice(list(PRESETS), case_sensitive=False),
+    help="A preset, for an address at your own domain.",
+)
 @click.option("--host", metavar="NAME", help="The IMAP server.")
 @click.option("--port", metavar="N", type=click.IntRange(1, 65535), help="[default: 993; 143 without implicit TLS]")
 @click.option("--tls", type=click.Choice(["implicit", "starttls", "none"]), help="none is for loopback only.")
@@ -47,7 +51,7 @@ def command(
     Examples:
       spamfilterd init me@example.org
       spamfilterd init ~/Maildir
-      spamfilterd init me@example.org --host mail.example.org --password-command 'pass show mail'
+      spamfilterd init me@example.org --provider fastmail --password-file ~/.mailpw
     """
     from spamfilterd.onboarding import interview
     from spamfilterd.onboarding.first_steps import FirstSteps

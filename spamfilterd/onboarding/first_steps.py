@@ -46,7 +46,8 @@ class FirstSteps:
         if self.force or not os.path.exists(self.home.config):
             return {}
         accounts = load_settings(self.home.config).accounts
-        there = f"{with_tilde(self.home.config)} exists{', with ' + ', '.join(accounts) if accounts else ''}"
+        names = f" ({', '.join(accounts)})" if accounts else ""
+        there = f"{with_tilde(self.home.config)} exists, with {counted(len(accounts), 'account')}{names}"
         if not self.yes and not self.asker.confirm(f"{there}. Add an account to it?", default=False):
             raise UserError(f"{there}, and was left as it is; --yes adds an account to it, and --force starts anew")
         return accounts
