@@ -30,6 +30,7 @@ first_valid_uid = 1
 first_valid_gid = 0
 mail_location = {location}
 mail_fsync = never
+default_vsz_limit = 2G
 mail_max_userip_connections = 100
 disable_plaintext_auth = no
 auth_mechanisms = plain xoauth2

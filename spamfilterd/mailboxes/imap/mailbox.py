@@ -91,7 +91,7 @@ class ImapMailbox:
         selected = self._select(folder)
         if not selected:
             return []
-        uids = self._session.all_uids(selected.count)
+        uids = self._session.all_uids(selected.size)
         self._mark(folder, selected.validity, selected.next_uid)
         return _keys(selected, uids)
 

@@ -33,7 +33,7 @@ class Selected(NamedTuple):
     name: str
     validity: int
     next_uid: int
-    count: int  # type: ignore[assignment]
+    size: int
 
 
 class Session:

@@ -32,8 +32,7 @@ def make_directory(path: str, *, like: str) -> None:
 
 def replace_file(path: str, content: bytes) -> None:
     """The caller holds the file's lock, if it has one."""
-    folder, name = os.path.split(path)
-    draft = os.path.join(folder, f".{name}.spamfilterd")
+    folder, draft = os.path.dirname(path), path + ".spamfilterd"
     with open(draft, "wb") as file:
         _copy_access(folder, draft, 0o666)
         file.write(content)
