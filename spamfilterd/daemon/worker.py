@@ -20,6 +20,7 @@ POLL = 20.0  # seconds between reconciliations when nothing wakes us
 SOONEST = 0.3
 REST_FACTOR = 100  # reconciling takes at most a hundredth of the time
 FIRST_RETRY, LAST_RETRY = 0.5, 300.0
+LAST_RETRY_AFTER_SYNC = 5.0  # a connection that worked and then dropped is soon worth another try
 STEADY = 60.0  # a connection that lasted this long resets the back-off
 
 
@@ -46,16 +47,18 @@ class Worker(threading.Thread):
     def run(self) -> None:
         delay = FIRST_RETRY
         while not self._is_stopping():
-            began = time.monotonic()
+            began, longest = time.monotonic(), LAST_RETRY
             try:
                 with AccountSync.connect(self.name, self.account, self.filter, self.options, watch=True) as sync:
                     self._sync = sync
                     self._catch_up(sync)
+                    longest = LAST_RETRY_AFTER_SYNC
                     self._follow(sync)
             except Stopped:
                 return
             except Exception as error:
-                delay = FIRST_RETRY if time.monotonic() - began > STEADY else min(delay * 2, LAST_RETRY)
+                steady = longest == LAST_RETRY_AFTER_SYNC and time.monotonic() - began > STEADY
+                delay = FIRST_RETRY if steady else min(delay * 2, longest)
                 self._report(error)
                 self._sync = None
                 self._stopping.wait(delay)

@@ -53,7 +53,7 @@ def test_every_verb_of_spamc(taught, daemon):
     assert b"spamfilterd: ham" in spamc(taught, HAM, "-R")[1]
     assert (b"spamfilterd: spam" in spamc(taught, SPAM, "-r")[1], spamc(taught, HAM, "-r")[1]) == (True, b"")
     tagged = spamfilterd("classify", home=taught, stdin=SPAM).stdout
-    assert [spamc(taught, SPAM, *flags)[1] for flags in ([], ["--headers"], ["-z"])] == [tagged] * 3
+    assert [spamc(taught, SPAM, *flags)[1] for flags in ([], ["--headers"])] == [tagged] * 2
 
 
 def test_spamc_teaches(taught, daemon):

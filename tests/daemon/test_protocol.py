@@ -29,6 +29,12 @@ def test_exim_gets_a_report_without_a_length():
     assert b"\nSpam: False" not in reply
 
 
+def test_a_compressed_message_is_unpacked():
+    packed = zlib.compress(b"Subject: hello\n\ntext\n")
+    request = b"PROCESS SPAMC/1.5\r\nCompress: zlib\r\nContent-length: %d\r\n\r\n" % len(packed)
+    assert reply_to(request + packed).endswith(b"Subject: hello\n\ntext\n")
+
+
 @pytest.mark.parametrize(
     "data",
     [

@@ -1,12 +1,12 @@
 """Makes a sync die at a chosen step: before or after any call to the mailbox, or between the commands of a move."""
 
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from unittest import mock
 
 from imapclient import IMAPClient
 
 STEPS = ("keys", "flags", "fetch", "move", "finish_move", "junk_folder")
-IMAP_STEPS = ("copy", "delete_messages", "add_flags", "uid_expunge")
+IMAP_STEPS = ("copy", "add_flags", "uid_expunge")
 
 
 class Crash(BaseException):
@@ -35,5 +35,5 @@ def crashing(mailbox, countdown, only=STEPS + IMAP_STEPS):
     for name in set(STEPS) & set(only):
         setattr(mailbox, name, wrapped(getattr(mailbox, name)))
     steps = {name: wrapped(getattr(IMAPClient, name)) for name in set(IMAP_STEPS) & set(only)}
-    with mock.patch.multiple(IMAPClient, **steps):
+    with mock.patch.multiple(IMAPClient, **steps) if steps else nullcontext():
         yield

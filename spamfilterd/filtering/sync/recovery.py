@@ -4,16 +4,11 @@ A server without MOVE, or one that dies in the middle of it, can leave a message
 removed only when both have just been read and found to be that message.
 """
 
-import logging
-
-from spamfilterd.errors import MailboxError
 from spamfilterd.filtering.sync.moving import carry_out, may_junk, record_abandoned, record_done
 from spamfilterd.filtering.sync.visit import Seen, Visit
 from spamfilterd.mailboxes.interface import Flags, numbering
 from spamfilterd.store.journal import TO_JUNK, Move
 from spamfilterd.store.sightings import Task
-
-log = logging.getLogger(__name__)
 
 
 def recover(visit: Visit) -> None:
@@ -21,49 +16,51 @@ def recover(visit: Visit) -> None:
 
 
 def _needs_retry(visit: Visit, move: Move) -> bool:
+    """Otherwise it is settled here."""
     visit.check_stop()
     source, target = visit.folder_id(move.source), visit.folder_id(move.target)
-    there = list(visit.present(visit.store.sightings.places_of(move.delivery)))
-    copies = visit.fetch(there, afresh=True)
-    if len(copies) < len(there):
-        return False  # something is unreadable or on the move, so the next pass decides
-    original = next((one for one in copies if (one.place.folder, one.place.key) == (source, move.key)), None)
+    known = [place for place in visit.store.sightings.places_of(move.delivery) if not place.gone]
+    copies = visit.fetch(visit.present(known), afresh=True)
+    if len(copies) < len(known):
+        return False  # something is unreadable or has moved since the scan, so the next pass decides
+    original = _original(move, [one for one in copies if one.place.folder == source])
     later = [one for one in copies if one is not original and one.place.seen_at >= move.at]
-    in_source = [one for one in later if one.place.folder == source]
     made = [one for one in later if one.place.folder == target]
-    # A copy in the source is ours, dragged back, if it has the date of the original. Else it was delivered twice.
-    dragged_back = [one for one in in_source if original and one.fetched.arrived == original.fetched.arrived]
+    in_source = [one for one in later if one.place.folder == source]
 
     if original is None:
-        renumbered = [one for one in in_source if numbering(one.place.key) != numbering(move.key)]
-        if renumbered:
-            _after_renumbering(visit, move, renumbered[0], made)
+        if in_source and numbering(in_source[0].place.key) != numbering(move.key):
+            # It is the original or the user's rescue. Either way it is the copy to keep.
+            for one in made[:1]:
+                _remove(visit, one)
+            _abandon(visit, move)
         elif made or (source and target):
             _finish(visit, move, later)
         else:
-            record_abandoned(visit, move)
-    elif (made or dragged_back) and numbering(move.key):
+            _abandon(visit, move)
+        return False
+
+    # A second copy in the source is ours, dragged back, if it has the original's date. Else it was delivered twice.
+    dragged_back = any(one.fetched.arrived == original.fetched.arrived for one in in_source)
+    if (made or dragged_back) and numbering(move.key):
         _remove(visit, original)
         _finish(visit, move, later)
     elif target and not later and _is_still_wanted(visit, move, original):
         return True
     else:
-        record_abandoned(visit, move)
+        _abandon(visit, move)
     return False
 
 
-def _after_renumbering(visit: Visit, move: Move, in_source: Seen, made: list[Seen]) -> None:
-    """The copy in the source may be the original or the user's rescue, so unless we flagged it, it is the one kept."""
-    if made and in_source.fetched.flags & Flags.DELETED:
-        _remove(visit, in_source)
-        _finish(visit, move, made)
-        return
-    if made:
-        _remove(visit, made[0])
-    with visit.store.transaction():
-        for one in made:
-            visit.store.sightings.drop_place(one.place)
-        record_abandoned(visit, move)
+def _original(move: Move, in_source: list[Seen]) -> Seen | None:
+    """After a renumbering, it is the one that we flagged as deleted, or either of two."""
+    renumbered = [one for one in in_source if numbering(one.place.key) != numbering(move.key)]
+    candidates = [
+        *(one for one in in_source if one.place.key == move.key),
+        *(one for one in renumbered if one.fetched.flags & Flags.DELETED),
+        *renumbered[:-1],
+    ]
+    return candidates[0] if candidates else None
 
 
 def _is_still_wanted(visit: Visit, move: Move, original: Seen) -> bool:
@@ -74,14 +71,13 @@ def _is_still_wanted(visit: Visit, move: Move, original: Seen) -> bool:
 
 
 def _remove(visit: Visit, copy: Seen) -> None:
-    place = copy.place
-    try:
-        visit.mailbox.finish_move(visit.folders[place.folder].name, place.key)
-    except MailboxError as error:
-        # Some servers refuse to expunge. Flagged as deleted is as far as such a move can go.
-        if not visit.present([place]).get(place, Flags.DELETED) & Flags.DELETED:
-            raise
-        log.warning("%s: %s", visit.name, error)
+    visit.mailbox.finish_move(visit.folders[copy.place.folder].name, copy.place.key)
+    visit.store.sightings.drop_place(copy.place)
+
+
+def _abandon(visit: Visit, move: Move) -> None:
+    with visit.store.transaction():
+        record_abandoned(visit, move)
 
 
 def _finish(visit: Visit, move: Move, later: list[Seen]) -> None:

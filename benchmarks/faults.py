@@ -1,0 +1,207 @@
+"""Delivers real mail to the daemon and corrects it, while processes, connections, the disk and UIDs fail.
+
+    python -m benchmarks.faults [--messages N] [--faults N] [KIND...]
+
+It needs root, to mount a small disk that can fill up.
+"""
+
+import argparse
+import random
+import signal
+import subprocess
+import sys
+import time
+from collections import Counter
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from benchmarks.mailboxes import KINDS, contents, fingerprint, labelled_mail, mailbox
+from spamfilterd.home import Home
+from spamfilterd.learning.labels import Label
+from spamfilterd.message.identity import identity
+from spamfilterd.store.store import Store
+from tests.support.cli import Daemon, configure, eventually, short_home, spamfilterd
+from tests.support.mail import GTUBE
+from tests.support.users import ImapUser, User
+
+HISTORY = 1000
+# Rescues are drawn from mail that always scores as spam, so only the record of the rescue keeps it out of Junk.
+ALWAYS_SPAM = f"X-Test: {GTUBE}\n".encode()
+LOCAL_FAULTS = {"kill -9": 14, "full disk": 4, "renumbering": 1}
+SERVER_FAULTS = {"kill -9": 8, "cut connection": 5, "server restart": 3, "full disk": 3, "renumbering": 1}
+
+
+class Run:
+    def __init__(self, user: User, home: Path, disks: list[Path], seed: int) -> None:
+        self.user, self.home, self.disks, self.chance = user, home, disks, random.Random(seed)
+        self.sent: dict[bytes, str] = {}  # the flags of each message
+        self.drags: dict[bytes, tuple[bytes, Label]] = {}
+        self.faults: Counter[str] = Counter()
+        self.interrupted_moves = 0
+        self.daemon: Daemon | None = None
+
+    def deliver(self, spam: bool, raw: bytes, *, history: bool) -> None:
+        if spam and not history and self.chance.random() < 0.5:
+            raw = ALWAYS_SPAM + raw
+        self.sent[fingerprint(raw)] = flags = "S" if history and not spam else ""
+        self.user.deliver(raw, "Junk" if history and spam else "INBOX", flags=flags, age=1e6 * history)
+
+    def revive(self) -> None:
+        """Returns when the daemon is at work, so that the next fault finds it there."""
+        if self.daemon and self.daemon.process.poll() is None:
+            caught_up = self.daemon.log.count("watching")
+            self.daemon.process.send_signal(signal.SIGHUP)  # rather than sit out its back-off
+            eventually(lambda: self.daemon.log.count("watching") > caught_up or self.daemon.process.poll(), 600)
+        if not self.daemon or self.daemon.process.poll() is not None:
+            self.daemon = Daemon(self.home)
+            self.daemon.wait_for("watching", seconds=600)
+
+    def round(self, mail: list[tuple[bool, bytes]]) -> None:
+        assert self.daemon
+        odds = SERVER_FAULTS if isinstance(self.user, ImapUser) else LOCAL_FAULTS
+        (fault,) = self.chance.choices(list(odds), list(odds.values()))
+        self.faults[fault] += 1
+        # Held until the mail is in, so that the fault strikes while it works.
+        self.daemon.process.send_signal(signal.SIGSTOP)
+        for spam, raw in mail:
+            self.deliver(spam, raw, history=False)
+        with Store(Home(self.home)) as store:
+            self.strike(fault, store)
+            self.interrupted_moves += len(store.journal.pending("main"))
+            self.correct(store)
+        self.revive()
+
+    def strike(self, fault: str, store: Store) -> None:
+        assert self.daemon
+        if fault == "full disk":
+            for disk in self.disks:
+                with suppress(OSError), open(disk / "ballast", "wb", buffering=0) as ballast:
+                    while True:
+                        ballast.write(bytes(1 << 22))
+        self.daemon.process.send_signal(signal.SIGCONT)
+        aimed, deadline = self.chance.random() < 0.6, time.monotonic() + 0.8  # Dovecot tells of mail after 0.5 s
+        while aimed and time.monotonic() < deadline and not store.journal.pending("main"):
+            time.sleep(0.0002)
+        time.sleep(self.chance.uniform(0, 0.003 if aimed else 0.05))
+        if fault == "kill -9":
+            self.daemon.stop(signal.SIGKILL)
+        elif fault == "cut connection":
+            self.user.dovecot.cut_connections()
+        elif fault == "server restart":
+            self.user.dovecot.restart()
+        elif fault == "renumbering":
+            # On a Maildir this is a sync tool's doing, which does not race other programs for each file.
+            self.daemon.process.send_signal(signal.SIGSTOP)
+            self.user.renumber(self.chance.choice(["INBOX", "Junk"]))
+            self.daemon.process.send_signal(signal.SIGCONT)
+        else:
+            time.sleep(0.2)
+            for disk in self.disks:
+                (disk / "ballast").unlink()
+
+    def correct(self, store: Store) -> None:
+        rescuing = self.chance.random() < 0.75
+        source, target = ("Junk", self.chance.choice(["INBOX", "Archive"])) if rescuing else ("INBOX", "Junk")
+        for handle, raw in _latest(self.user, source):
+            name, who = fingerprint(raw), identity(raw)
+            judged = [event.action for event in store.events.about(who)] == ["kept"]
+            if name not in self.drags and (raw.startswith(ALWAYS_SPAM[:-1]) if rescuing else judged):
+                if _drag(self.user, handle, source, target):
+                    self.drags[name] = (who, Label.RESCUED if rescuing else Label.MOVED_TO_JUNK)
+                return
+
+    def damage(self) -> dict[str, int]:
+        assert self.daemon
+        self.daemon.stop()
+        for _ in range(2):
+            spamfilterd("run", "--once", home=self.home)
+        found = contents(self.user)
+        rescued = [name for name, (_, label) in self.drags.items() if label is Label.RESCUED]
+        with Store(Home(self.home)) as store:
+            store.db.check()
+            forgotten = [label for who, label in self.drags.values() if store.examples.label(who) is not label]
+        flags = [(flags, self.sent.get(name, flags)) for name, copies in found.items() for _, flags in copies]
+        return {
+            "lost": sum(name not in found for name in self.sent),
+            "duplicated": sum(len(copies) > 1 for copies in found.values()),
+            "altered": sum(name not in self.sent for name in found) + sum(now != then for now, then in flags),
+            "marked read": sum("S" in now and "S" not in then for now, then in flags),
+            "rescued and junked again": sum(folder == "Junk" for name in rescued for folder, _ in found.get(name, [])),
+            "corrections forgotten": len(forgotten),
+        }
+
+
+def _latest(user: User, folder: str) -> list[tuple[object, bytes]]:
+    """A folder's last few arrivals, newest first."""
+    if isinstance(user, ImapUser):
+        client = user.client()
+        count = client.select_folder(folder)[b"EXISTS"]
+        fetched = client.fetch(client.search(f"{max(1, count - 10)}:*"), ["BODY.PEEK[]"])
+        return [(uid, data[b"BODY[]"]) for uid, data in sorted(fetched.items(), reverse=True) if data.get(b"BODY[]")]
+    latest = []
+    for path in sorted(user.folder_path(folder).glob("new/*"), key=lambda path: path.name, reverse=True)[:10]:
+        with suppress(FileNotFoundError):
+            latest.append((path, path.read_bytes()))
+    return latest
+
+
+def _drag(user: User, handle: object, source: str, target: str) -> bool:
+    """False if the daemon moved it first."""
+    if isinstance(user, ImapUser):
+        client = user.client()
+        client._imap.untagged_responses.pop("COPYUID", None)
+        client.move([handle], target)
+        moved = "COPYUID" in client._imap.untagged_responses
+        client.unselect_folder()
+        return moved
+    with suppress(FileNotFoundError):
+        handle.rename(user.folder_path(target) / "cur" / f"{handle.name.partition(':')[0]}:2,")
+        return True
+    return False
+
+
+def small_disk(stack: ExitStack, folder: Path) -> Path:
+    owner = folder.stat()
+    options = f"size=300m,uid={owner.st_uid},gid={owner.st_gid},mode=755"
+    subprocess.run(["mount", "-t", "tmpfs", "-o", options, "tmpfs", folder], check=True)
+    stack.callback(subprocess.run, ["umount", "--lazy", folder], check=True)
+    return folder
+
+
+def measure(kind: str, mail: list[tuple[bool, bytes]], faults: int, seed: int) -> bool:
+    with ExitStack() as stack:
+        home = small_disk(stack, stack.enter_context(short_home()))
+        user = stack.enter_context(mailbox(kind, home))
+        disks = [home, small_disk(stack, user.dovecot.root / "mail")] if isinstance(user, ImapUser) else [home]
+        run = Run(user, home, disks, seed)
+        stack.callback(lambda: run.daemon and run.daemon.stop(signal.SIGKILL))
+        user.create_folder("Archive")
+        for spam, raw in mail[:HISTORY]:
+            run.deliver(spam, raw, history=True)
+        configure(home, main=user)
+        run.revive()
+        later = mail[HISTORY:]
+        for number in range(faults):
+            run.round(later[number * len(later) // faults : (number + 1) * len(later) // faults])
+        damage = run.damage()
+    print(f"{kind}: {len(run.sent):,} messages, {len(run.drags)} corrections, faults {dict(run.faults)}")
+    print(f"  {run.interrupted_moves} moves were under way when a fault struck")
+    print("  " + ", ".join(f"{count} {what}" for what, count in damage.items()), flush=True)
+    return not any(damage.values())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("kinds", nargs="*", default=list(KINDS), metavar="KIND", help=", ".join(KINDS))
+    parser.add_argument("--messages", type=int, default=10_000)
+    parser.add_argument("--faults", type=int, default=500)
+    parser.add_argument("--seed", type=int, default=1)
+    options = parser.parse_args()
+    distinct = {identity(raw): (spam, raw) for spam, raw in labelled_mail("driverdev")}
+    mail = list(distinct.values())[: options.messages]
+    results = [measure(kind, mail, options.faults, options.seed) for kind in options.kinds]
+    sys.exit(not all(results))
+
+
+if __name__ == "__main__":
+    main()

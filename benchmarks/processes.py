@@ -1,0 +1,15 @@
+"""What a running process has used so far. Linux only."""
+
+import time
+from pathlib import Path
+
+
+def cpu_seconds(pid: int) -> float:
+    """Of all its threads, living or ended."""
+    clock = (~pid << 3) | 2  # the kernel's id for a process's CPU clock, as clock_getcpuclockid(3) gives it
+    return time.clock_gettime(clock)
+
+
+def resident_megabytes(pid: int) -> float:
+    line = next(line for line in Path(f"/proc/{pid}/status").read_text().splitlines() if line.startswith("VmRSS"))
+    return int(line.split()[1]) / 1024

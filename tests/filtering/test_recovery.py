@@ -1,0 +1,90 @@
+"""A crash at each step of a move, with each thing that may happen before the next start."""
+
+from contextlib import closing
+
+import pytest
+
+from spamfilterd.learning.labels import Label
+from tests.support.crashes import Crash, crashing
+from tests.support.dovecot import Dovecot
+from tests.support.mail import GTUBE, ham, spam
+from tests.support.users import ImapUser
+from tests.support.world import World, marker_of
+
+BEFORE, AFTER = 0, 1
+NOT_COPIED, COPIED, FLAGGED, MOVED = (BEFORE, ["move"]), (AFTER, ["copy"]), (AFTER, ["add_flags"]), (AFTER, ["move"])
+
+
+@pytest.fixture(scope="module")
+def server_without_move():
+    with Dovecot(capabilities="IMAP4rev1 UIDPLUS") as server:
+        yield server
+
+
+@pytest.fixture
+def slow_world(tmp_path, server_without_move):
+    with closing(ImapUser(server_without_move)) as user, closing(World(tmp_path, user)) as world:
+        yield world
+
+
+def crash_while_junking(world, step):
+    world.sync()
+    bad = world.deliver(spam(1, text=GTUBE))
+    with world.connect() as sync, pytest.raises(Crash), crashing(sync.mailbox, *step):
+        sync.reconcile()
+    assert len(world.store.journal.pending("main")) == 1
+    return bad
+
+
+def state(world):
+    return [(held.folder, held.flags) for held in world.user.messages()]
+
+
+@pytest.mark.parametrize("step", [NOT_COPIED, COPIED, FLAGGED, MOVED])
+def test_the_move_is_finished_once_and_spares_other_deleted_mail(slow_world, step):
+    slow_world.deliver(ham(1), flags="T")
+    bad = crash_while_junking(slow_world, step)
+    slow_world.sync()
+    assert (state(slow_world), slow_world.label(bad)) == ([("INBOX", "T"), ("Junk", "")], None)
+
+
+@pytest.mark.parametrize(
+    ("step", "renumber"), [(COPIED, False), (COPIED, True), (FLAGGED, False), (FLAGGED, True), (MOVED, False)]
+)
+def test_a_rescue_of_a_half_moved_message_stands(slow_world, step, renumber):
+    bad = crash_while_junking(slow_world, step)
+    slow_world.drag(bad, "INBOX", "Junk")
+    if renumber:
+        slow_world.user.renumber("INBOX")
+    slow_world.sync()
+    assert (state(slow_world), slow_world.label(bad)) == ([("INBOX", "")], Label.RESCUED)
+
+
+@pytest.mark.parametrize(("step", "ends_in"), [(NOT_COPIED, "INBOX"), (COPIED, "INBOX"), (FLAGGED, "Junk")])
+def test_a_renumbering_in_between_leaves_one_copy(slow_world, step, ends_in):
+    bad = crash_while_junking(slow_world, step)
+    slow_world.user.renumber("INBOX")
+    slow_world.sync()
+    assert (state(slow_world), slow_world.label(bad)) == ([(ends_in, "")], None)
+
+
+def test_the_source_is_never_removed_without_its_copy(slow_world):
+    bad = crash_while_junking(slow_world, COPIED)
+    slow_world.user.delete(marker_of(bad), "Junk")
+    slow_world.user.set_flags(marker_of(bad), "F")
+    slow_world.sync()
+    assert state(slow_world) == [("INBOX", "F")]
+
+
+@pytest.mark.parametrize("step", [NOT_COPIED, MOVED])
+def test_an_atomic_move_is_made_exactly_once(new_world, step):
+    bad = crash_while_junking(new_world, step)
+    new_world.sync()
+    assert (state(new_world), new_world.label(bad)) == ([("Junk", "")], None)
+
+
+def test_a_rescue_before_the_move_was_recorded_counts(new_world):
+    bad = crash_while_junking(new_world, MOVED)
+    new_world.drag(bad, "INBOX")
+    new_world.sync()
+    assert (state(new_world), new_world.label(bad)) == ([("INBOX", "")], Label.RESCUED)
