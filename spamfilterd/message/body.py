@@ -9,6 +9,7 @@ from spamfilterd.message.limits import TEXT_LIMIT
 from spamfilterd.message.mime import FORWARDED, Part
 
 _NOT_PROSE = frozenset(("text/calendar", "text/vcard", "text/x-vcard", "text/rtf", "text/rfc822-headers", "text/css"))
+_PREFERENCES = {"text/html": 2, "text/plain": 1}
 _EVENT_TEXT = re.compile(r"^(?:SUMMARY|DESCRIPTION|LOCATION)(?:;[^:\n]*+)?:(.*)", re.MULTILINE)  # RFC 5545 3.8.1
 
 
@@ -37,7 +38,7 @@ def _read(part: Part, body: Body) -> bool:
         return not part.is_attachment() and _read_leaf(part, body)
     if part.media_type == "multipart/alternative":
         # The last is the best (RFC 2046 5.1.4), but mail programs show HTML wherever it stands.
-        return any(_read(child, body) for child in sorted(part.children[::-1], key=_rank))
+        return any(_read(child, body) for child in sorted(part.children, key=_preference)[::-1])
     if part.media_type in FORWARDED:
         fields = part.children[0].fields
         lines = [f"{name.title()}: {decode_value(fields[name])}" for name in ("from", "subject") if name in fields]
@@ -47,10 +48,8 @@ def _read(part: Part, body: Body) -> bool:
     return any(shown)
 
 
-def _rank(part: Part) -> int:
-    if part.media_type == "text/html":
-        return 0
-    return min(map(_rank, part.children), default=1 if part.media_type == "text/plain" else 2)
+def _preference(part: Part) -> int:
+    return max(map(_preference, part.children), default=_PREFERENCES.get(part.media_type, 0))
 
 
 def _read_leaf(part: Part, body: Body) -> bool:

@@ -52,7 +52,8 @@ def _normalise(text: str) -> str:
         text = _INVISIBLE.sub("", text)
     if _ODD_SPACE.search(rest):
         text = _ODD_SPACE.sub(" ", text)
-    return unicodedata.normalize("NFKC", text)
+    # In pieces, since the time to put a run of combining marks in order grows with its square.
+    return "".join([unicodedata.normalize("NFKC", text[at : at + 1000]) for at in range(0, len(text), 1000)])
 
 
 def _join_spaced(text: str) -> str:

@@ -13,14 +13,14 @@ _ENDS_PARAGRAPH = ("blockquote", "center", "div", "dl", "form", "h1", "h2", "h3"
 # HTML lets some end tags be left out: each of these ends the elements named first, inside the nearest named second.
 _IMPLIED_ENDS: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
     **dict.fromkeys(_ENDS_PARAGRAPH, (("p",), _CELLS)),
-    **dict.fromkeys(_CELLS, (_CELLS, ("table",))),
     **dict.fromkeys(("dd", "dt"), (("dd", "dt"), ("dl",))),
-    "tr": (("tr", *_CELLS), ("table",)),
     "li": (("li",), ("ul", "ol")),
     "a": (("a",), _CELLS),
     "option": (("option",), ()),
 }
-_PARENTS = {"td": "tr", "tr": "table"}
+# Each part of a table ends all that is open inside its nearest possible parent, and is ignored outside a table.
+_FRAME = ("tr", "tbody", "thead", "tfoot", "table")
+_TABLE_PARENTS = {"td": _FRAME, "th": _FRAME, "tr": _FRAME[1:], **dict.fromkeys((*_FRAME[1:4], "caption"), _FRAME[4:])}
 
 
 def blank_hidden(flow: list[str], tags: list[str | None], attributes: list[str | None], sheet: str) -> str:
@@ -46,7 +46,7 @@ def blank_hidden(flow: list[str], tags: list[str | None], attributes: list[str |
                 return outside
 
     for number, tag in enumerate(map(names.get, tags)):  # type: ignore[arg-type]
-        if tag is None:
+        if tag is None or (not tables and tag in _TABLE_PARENTS):
             pass
         elif tag[0] == "/":
             opened = depths[tag[1:]]
@@ -55,17 +55,23 @@ def blank_hidden(flow: list[str], tags: list[str | None], attributes: list[str |
                     flow[2 * number + 1] = ""
                 look = close(opened[-1])
         else:
-            if tag in _IMPLIED_ENDS and stack[-1][0] != _PARENTS.get(tag):
+            if parents := _TABLE_PARENTS.get(tag):
+                while stack[-1][0] not in parents:
+                    look = close(len(stack) - 1)
+            elif tag in _IMPLIED_ENDS:
                 ended, scopes = _IMPLIED_ENDS[tag]
                 for name in ended:
-                    if (opened := depths[name]) and all(depths[scope][-1:] < opened[-1:] for scope in scopes):
+                    opened = depths[name]
+                    if opened and (stack[-1][0] == name or all(depths[scope][-1:] < opened[-1:] for scope in scopes)):
                         look = close(opened[-1])
-            depths[tag].append(len(stack))
             stack.append((tag, look))
+            if not parents and stack[-2][0] in _FRAME:  # what strays between the cells is shown before the table
+                look = stack[tables[-1]][1]
+            depths[tag].append(len(stack) - 1)
             if (own := attributes[number]) or rules:
                 key = (tag, own, look)
                 look = looks.get(key) or looks.setdefault(key, restyled(look, read_style(tag, own or "", rules)))
-        if look.hidden:
+        if look.hidden and (stack[-1][0] not in _FRAME or stack[tables[-1]][1].hidden):
             taken.append(flow[2 * number + 2])
             flow[2 * number + 2] = "" if look.removed or look.tiny else " "  # unseen letters still leave a gap
             if look.removed:

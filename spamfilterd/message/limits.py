@@ -12,4 +12,5 @@ TEXT_LIMIT = 4000
 LINKS_LIMIT = 1500
 LINK_LIMIT = 150
 FIELD_LIMIT = 300  # subject, sender and the other fields that come from headers
+ROUTE_LIMIT = 500
 SHAPE_LIMIT = 1000  # header_names and structure

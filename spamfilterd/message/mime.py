@@ -95,7 +95,7 @@ def _body_parts(body: bytes, content_type: str) -> list[bytes]:
 
 def _between(body: bytes, boundary: bytes) -> Iterator[bytes]:
     delimiter = b"\n--" + boundary
-    start = position = 0
+    first = start = position = 0
     for _ in range(2 * PART_LIMIT):
         found = body.find(delimiter, position)
         if found < 0:
@@ -105,8 +105,11 @@ def _between(body: bytes, boundary: bytes) -> Iterator[bytes]:
         if end := _DELIMITER_END.match(body, position):
             if start:
                 yield body[start:found]
-                if end[1]:
+                # What follows the closing delimiter is not shown, but after nothing at all it is the best guess.
+                if end[1] and body.find(b"\n\n", first, found) >= 0:
                     return
+            else:
+                first = position
             start = end.end()
     if start:  # the closing delimiter is missing or was cut off
         yield body[start:]

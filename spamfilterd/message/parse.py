@@ -11,6 +11,7 @@ from spamfilterd.message.limits import (
     LINK_LIMIT,
     LINKS_LIMIT,
     READ_LIMIT,
+    ROUTE_LIMIT,
     SEARCH_LIMIT,
     SHAPE_LIMIT,
     TEXT_LIMIT,
@@ -25,8 +26,9 @@ _SIGNER = re.compile(r";\s*+d\s*+=\s*+([\w.-]++)", re.ASCII)  # RFC 6376 3.5
 
 _KEPT = ("from", "reply-to", "return-path", "sender", "list-id", "to", "cc", "message-id", "x-mailer", "user-agent")
 
+_FIRST_HOPS = 5
 _LATER_PARTS = 8
-_LATER_PART_BYTES = 64 * 1024
+_LATER_PART_BYTES = 32 * 1024
 
 _OTHERS_TEXT = re.compile(r"(?i)--$|_{10}|[- ]*+(?:original|(?:begin )?forwarded) message|\*?(?:from|von|de|van|da) ?:")
 _FORWARD_SUBJECT = re.compile(r"(?i)\[?(?:fwd?|wg|tr|rv):")
@@ -36,7 +38,7 @@ def parse(raw: bytes) -> Message:
     parts: list[Part] = []
     top = split_parts(with_lf(raw[:READ_LIMIT].removeprefix(b"\xef\xbb\xbf")), parts)
     body = read_body(parts)
-    if not body.texts and top.children and len(raw) > READ_LIMIT:
+    if not body.texts and len(raw) > READ_LIMIT and _mostly_attachments(parts):
         parts = []
         split_parts(with_lf(_without_bulk(raw)), parts)
         body = read_body(parts)
@@ -61,6 +63,7 @@ def parse(raw: bytes) -> Message:
         message_id=message_id,
         mailer=x_mailer or user_agent,
         signers=_signers(top) if "dkim-signature" in fields else "",
+        route=_route(top),
         header_names=" ".join(filter(is_senders_field, top.names))[:SHAPE_LIMIT],
         structure=" ".join([*map(_shape, parts), *dict.fromkeys(body.marks)])[:SHAPE_LIMIT],
     )
@@ -89,6 +92,11 @@ def own_words(message: Message) -> Message:
     return Message(subject=subject, text=text, links=_links([], text))
 
 
+def _mostly_attachments(parts: list[Part]) -> bool:
+    bulk = (part.body for part in parts[1:] if not part.children and not part.media_type.startswith("text/"))
+    return sum(map(len, bulk)) > READ_LIMIT // 2
+
+
 def _without_bulk(raw: bytes) -> bytes:
     """The start of the message, then the start of each later part: a photo may come before the text."""
     end = raw.rfind(b"\n", 0, READ_LIMIT)
@@ -114,6 +122,12 @@ def _signers(top: Part) -> str:
     domains = [found[1].lower() for value in signatures if (found := _SIGNER.search(";" + value))]
     # A domain cut short would be another domain.
     return (" ".join(domains) + " ")[: FIELD_LIMIT + 1].rpartition(" ")[0]
+
+
+def _route(top: Part) -> str:
+    """Each hop is written above the last, and ends in a date (RFC 5321 4.4)."""
+    hops = [value.partition(";")[0] for name, value in zip(top.names, top.values, strict=True) if name == "received"]
+    return decode_value(" ".join(hops[-_FIRST_HOPS:]))[-ROUTE_LIMIT:]
 
 
 def _shape(part: Part) -> str:

@@ -99,12 +99,20 @@ def read_rules(sheet: str) -> dict[str, dict[str, str]]:
         elif preludes:
             if not conditional_from and (declarations := _declarations(text)):
                 for selector in map(str.strip, preludes[-1].split(",")):
-                    if _SIMPLE_SELECTOR.fullmatch(selector):
-                        rules.setdefault(selector, {}).update(declarations)
+                    _add_rule(rules, selector, declarations)
             if conditional_from == len(preludes):
                 conditional_from = 0
             preludes.pop()
     return rules
+
+
+def _add_rule(rules: dict[str, dict[str, str]], selector: str, declarations: dict[str, str]) -> None:
+    if _SIMPLE_SELECTOR.fullmatch(selector):
+        rules.setdefault(selector, {}).update(declarations)
+    elif _SIMPLE_SELECTOR.fullmatch(last := selector.replace(">", " ").rpartition(" ")[2]):
+        # `.box td` may apply to any td, so the colours and size that it sets are no longer known.
+        doubts = {name: "unknown" for name in declarations if name.startswith(("color", "background", "font"))}
+        rules[last] = doubts | rules.get(last, {})
 
 
 def read_style(tag: str, attributes: str, rules: dict[str, dict[str, str]]) -> dict[str, str]:
@@ -114,6 +122,8 @@ def read_style(tag: str, attributes: str, rules: dict[str, dict[str, str]]) -> d
     for name, value in values.items():
         if name == "hidden":
             style["display"] = "none"
+        elif (tag, name) == ("font", "size"):  # even the smallest can be read
+            style["font-size"] = "medium"
         elif value and (tag, name) in _AS_CSS:
             style[_AS_CSS[tag, name]] = value.strip()[:_VALUE_LENGTH]
     if rules:
