@@ -1,20 +1,45 @@
-"""The model that scores and learns. Pure and deterministic; only loading fails, with ModelError or NewerFormatError."""
+"""The model that scores and learns: the user's own experts, blended with the starter, then calibrated.
+
+Pure and deterministic, with NumPy alone. Only loading fails, with ModelError or NewerFormatError.
+"""
 
 import math
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from spamfilterd.errors import ModelError
 from spamfilterd.home import bundled
-from spamfilterd.learning.labels import Example
-from spamfilterd.message.features import FEATURE_VERSION, batches, featurise
-from spamfilterd.message.features_hashing import BUCKETS
+from spamfilterd.learning.blend import PERSONAL, Blend, Tally, blend
+from spamfilterd.learning.labels import Example, Label
+from spamfilterd.learning.leniency import leniency
+from spamfilterd.learning.modelfile import read_model, write_model
+from spamfilterd.learning.starter import Starter
+from spamfilterd.message.features import BATCH, BUCKETS, Features, featurise
+from spamfilterd.message.features_views import MEMORY, VIEW_WEIGHTS, VIEWS
 from spamfilterd.message.record import Message
-from spamfilterd.model.arrayfile import StrPath, read_arrays, write_arrays
-from spamfilterd.model.linear import Linear
+from spamfilterd.model.arrayfile import StrPath
+from spamfilterd.model.calibration import Calibration, Evidence
+from spamfilterd.model.linear import Floats, Linear, segment_sums
+from spamfilterd.model.logistic import step_size
+
+EXPERT_SHARES = (0.55, 0.27, 0.38, 1.0)
+BODY_SHARES = (0.9, 0.0, 0.0, 1.0)
+STRENGTHS = (300.0, 300.0, 300.0)  # scikit-learn's C, by the strength of the label
+LARGEST_STEPS = (99.0, 99.0, 99.0, 0.0)  # log-odds by which one label can move each expert
+
+FIRST_SCALE = 3.0  # of every feature, before the first fit
+
+USUAL_COST = 50.0
+CLEARANCE = 2.0  # log-odds past the cut at which a certain label holds its message
+COPY_ALLOWANCE = 0.45  # of a push, lost on a near copy
+UNSURE_WIDTH = 3.9
+
+FEWEST_BETWEEN_FITS = 10  # labels
+MOST_BETWEEN_FITS = 5000
+GROWTH_BETWEEN_FITS = 0.125
+
+VIEW_EXPERTS = np.array([view.expert for view in VIEWS])
 
 
 class Cuts(NamedTuple):
@@ -32,61 +57,149 @@ def starter_path() -> str:
 
 
 class Learner:
-    def __init__(self, own: Linear, use_headers: bool, starter: str | None) -> None:
-        self.own, self.use_headers = own, use_headers
-        self.starter = Learner.load(starter, starter=None).own if starter else None
-        self.counts = (0, 0)
-        self.fitted = 0
+    def __init__(self, own: Linear, *, use_headers: bool, starter: str | None) -> None:
+        self.own = own
+        self.use_headers = use_headers
+        self.starter = Starter.load(starter) if starter else None
+        self.tally = Tally()
+        self.fitted = 0  # examples in the last full fit
+        self.evidence = Evidence.empty()
+        self.calibration = Calibration()
         self.notes: dict[str, int] = {}
+        self._tuned_cuts: dict[float, float] = {}
+        self._view_shares = np.take(EXPERT_SHARES, VIEW_EXPERTS) if use_headers else np.take(BODY_SHARES, VIEW_EXPERTS)
 
     @classmethod
     def fresh(cls, *, use_headers: bool, starter: str | None) -> Self:
-        return cls(Linear(np.zeros(BUCKETS, np.float32), np.ones(BUCKETS, np.float32)), use_headers, starter)
+        own = Linear.scaled(np.full(BUCKETS, FIRST_SCALE, np.float32), VIEW_WEIGHTS)
+        return cls(own, use_headers=use_headers, starter=starter)
+
+    @property
+    def counts(self) -> tuple[int, int]:
+        """Own ham and spam learnt."""
+        return self.tally.received_ham + self.tally.sent, self.tally.spam
 
     @property
     def is_personal(self) -> bool:
-        return min(self.counts) >= 20
+        return self.tally.trust >= PERSONAL
 
     @property
     def refit_due(self) -> bool:
-        return sum(self.counts) - self.fitted >= max(20, self.fitted // 4)
+        gap = min(max(self.fitted * GROWTH_BETWEEN_FITS, FEWEST_BETWEEN_FITS), MOST_BETWEEN_FITS)
+        return sum(self.tally) - self.fitted >= gap
 
-    def scores(self, messages: Sequence[Message]) -> NDArray[np.float64]:
-        parts = [np.zeros(0)]
-        for features in batches(messages, self.use_headers):
-            parts.append(1.5 * self.own.scores(*features))
-            if self.starter and not self.is_personal:
-                parts[-1] += 0.7 * self.starter.scores(*features)
-        return np.concatenate(parts)
+    @property
+    def blend(self) -> Blend:
+        return blend(self.tally, self.starter is not None)
+
+    @property
+    def own_shares(self) -> Floats:
+        """What each view of the user's own model counts for, before calibration."""
+        return self.blend.own * self._view_shares
+
+    def scores(self, messages: Sequence[Message]) -> Floats:
+        """Calibrated log-odds of spam."""
+        raw = np.empty(len(messages))
+        for start in range(0, len(messages), BATCH):
+            batch = messages[start : start + BATCH]
+            features = featurise(batch, self.use_headers)
+            raw[start : start + BATCH] = self.own_scores(features) + self.starter_scores(batch, features)
+        return self.calibrated(raw)
+
+    def own_scores(self, features: Features) -> Floats:
+        scores: Floats = (self.own.view_scores(*features) * self.own_shares).sum(axis=1)
+        return scores
+
+    def starter_scores(self, messages: Sequence[Message], features: Features) -> Floats:
+        share = self.blend.starter
+        if not self.starter or not share:
+            return np.zeros(len(messages))
+        return share * (self.starter.scores(features) - [leniency(message, self.use_headers) for message in messages])
+
+    def calibrated(self, raw: Floats) -> Floats:
+        return self.calibration.slope * raw + self.calibration.intercept
 
     def cuts(self, false_positive_cost: float, threshold: float | None = None) -> Cuts:
-        spam = math.log(threshold / (1 - threshold) if threshold else false_positive_cost)
-        return Cuts(min(0.0, spam), spam + 1e-9)
+        """`threshold` is a fixed probability that overrides the tuned cut."""
+        if threshold is not None:
+            # Mail of which nothing is known scores exactly 0, and is not spam at a threshold of one half.
+            spam = math.nextafter(math.log(threshold / (1 - threshold)), math.inf)
+        else:
+            if false_positive_cost not in self._tuned_cuts:
+                self._tuned_cuts[false_positive_cost] = self.evidence.cut(self.calibration, false_positive_cost)
+            spam = self._tuned_cuts[false_positive_cost] + self.blend.caution
+        return Cuts(min(spam, 0.0), spam)
 
     def learn(self, example: Example, *, seen_before: bool = False) -> None:
-        self.counts = (self.counts[0] + (not example.label.spam), self.counts[1] + example.label.spam)
-        self.step(example)
-
-    def step(self, example: Example) -> None:
+        """`seen_before`: the message has been learnt already, so its score is no evidence."""
+        label = example.label
         features = featurise([example.message], self.use_headers)
+        if not seen_before and label is not Label.LEFT_IN_JUNK:
+            raw = self.own_scores(features) + self.starter_scores([example.message], features)
+            self.weigh(float(raw[0]), label)
+        self.tally = self.tally.plus(label)
+        self._step(features, label)
+        if label.certain:
+            self.insist(example, features)
+
+    def weigh(self, raw_score: float, label: Label) -> None:
+        """Takes as evidence a score that was given without knowing the label."""
+        if label not in (Label.LEFT_IN_JUNK, Label.SENT):
+            self.evidence.add(raw_score, label.spam, label.correction)
+            self._tuned_cuts.clear()
+
+    def shortfall(self, score: float, spam: bool) -> float:
+        """How far a score is from clearly giving this verdict."""
+        cuts = self.cuts(USUAL_COST)
+        return CLEARANCE + (cuts.spam - score if spam else score - cuts.ham)
+
+    def insist(self, example: Example, features: Features) -> None:
+        """Moves a message well past the cut by its rarest content, which near copies share and other mail does not."""
+        raw = self.own_scores(features) + self.starter_scores([example.message], features)
+        shortfall = self.shortfall(float(self.calibrated(raw)[0]), example.label.spam)
+        if shortfall <= 0:
+            return
         values = self.own.values(*features)
-        sign = 1 if example.label.spam else -1
-        shortfall = 7 - sign * self.scores([example.message])[0]
-        if shortfall > 0 and len(values):
-            size = shortfall if example.label.certain else min(shortfall, 2)
-            self.own.weights[features.buckets] += sign * size / 1.5 * values / (values @ values)
+        remembered = (VIEW_EXPERTS == MEMORY).repeat(features.sizes[0])
+        # One changed word spoils much of a short text's runs, so there the other views take part.
+        direction = values * self.own.table.imag[features.buckets] * np.where(remembered, 1, 1 / (2 + remembered.sum()))
+        effects = values * self.own_shares.repeat(features.sizes[0]) * self.calibration.slope
+        if gain := direction @ effects:
+            steps = direction * (shortfall if example.label.spam else -shortfall) / (1 - COPY_ALLOWANCE) / gain
+            self.own.add(features.buckets, steps)
+            # The opposite in the next bucket, so that chance collisions cancel out.
+            self.own.add(features.buckets[remembered] ^ 1, -steps[remembered])
+
+    def _step(self, features: Features, label: Label) -> None:
+        """One step of logistic regression for each expert."""
+        sign = 1 if label.spam else -1
+        values = self.own.values(*features)
+        margins = np.bincount(VIEW_EXPERTS, sign * self.own.view_scores(*features)[0]).tolist()
+        lengths = np.bincount(VIEW_EXPERTS, segment_sums(values * values, features.sizes)[0]).tolist()
+        steps = [
+            min(step_size(margin, length, STRENGTHS[label.strength]), largest / length) if length else 0.0
+            for margin, length, largest in zip(margins, lengths, LARGEST_STEPS, strict=True)
+        ]
+        self.own.add(features.buckets, sign * values * np.take(steps, VIEW_EXPERTS).repeat(features.sizes[0]))
 
     def save(self, path: StrPath, notes: dict[str, int]) -> None:
-        header = {"features": FEATURE_VERSION, "use_headers": self.use_headers, "notes": notes}
-        header |= {"counts": self.counts, "fitted": self.fitted}
-        write_arrays(path, header, {"weights": self.own.weights, "idf": self.own.idf})
-        self.notes = dict(notes)
+        """Atomically, and private to the user. `notes` are the caller's, and come back on loading."""
+        header = {
+            "use_headers": self.use_headers,
+            "tally": self.tally,
+            "fitted": self.fitted,
+            "calibration": self.calibration,
+            "notes": notes,
+        }
+        write_model(path, header, {"table": self.own.table, "evidence": self.evidence.counts})
 
     @classmethod
     def load(cls, path: StrPath, *, starter: str | None) -> Self:
-        header, arrays = read_arrays(path)
-        if header["features"] != FEATURE_VERSION:
-            raise ModelError(f"the model {path} has other features; `spamfilterd retrain --full` rebuilds it")
-        learner = cls(Linear(arrays["weights"], arrays["idf"]), header["use_headers"], starter)
-        learner.counts, learner.fitted, learner.notes = tuple(header["counts"]), header["fitted"], header["notes"]
+        header, arrays = read_model(path)
+        learner = cls(Linear(arrays["table"], VIEW_WEIGHTS), use_headers=header["use_headers"], starter=starter)
+        learner.tally = Tally(*header["tally"])
+        learner.fitted = header["fitted"]
+        learner.evidence = Evidence(arrays["evidence"])
+        learner.calibration = Calibration(*header["calibration"])
+        learner.notes = header["notes"]
         return learner

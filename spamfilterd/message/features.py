@@ -1,76 +1,86 @@
-"""Messages to hashed features, a batch at a time. Any Message has features, so nothing here fails."""
+"""Messages to hashed features, a batch at a time. Any Message has features, so nothing here fails.
 
-from collections.abc import Callable, Iterator, Sequence
+Each feature is packed into a 32-bit key of message, view, expert and hash, so that one sort groups them and finds
+the repeats. The low bits of a key are its bucket: each expert has a range of its own.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from spamfilterd.message.features_hashing import BUCKET_BITS, BUCKETS, GRAM, find_words, gram_buckets, word_buckets
+from spamfilterd.message.features_hashing import GRAM, HASH_BITS, hash_grams, hash_runs, hash_words
+from spamfilterd.message.features_views import BODY_EXPERTS, EXPERTS, MEMORY, VIEWS
 from spamfilterd.message.record import Message
 
-FEATURE_VERSION = 1
-BATCH = 32
+EXPERT_BUCKETS = 1 << HASH_BITS
+BUCKETS = len(EXPERTS) * EXPERT_BUCKETS
+BATCH = 64  # messages; the keys have room for 370
 
-_WORD_BYTES = bytes(b if chr(b).isalnum() or b > 127 or b in b"$'" else 32 for b in range(256)).lower()
-
-
-def _encode(text: str) -> bytes:
-    return text.encode("utf-8", "replace")
-
-
-class View(NamedTuple):
-    name: str
-    read: Callable[[Message], bytes]
-    grams: bool
-    from_headers: bool
-
-
-VIEWS = (
-    View("words", lambda m: _encode(f"{m.subject} {m.text[:6000]}").translate(_WORD_BYTES), False, False),
-    View("text", lambda m: _encode(f"{m.subject} {m.text[:3000]}")[:3000], True, False),
-    View("links", lambda m: _encode(m.links[:600]), True, False),
-    View(
-        "sender",
-        lambda m: _encode(f"{m.sender} {m.reply_to} {m.return_path} {m.agent} {m.list_id}".strip()),
-        True,
-        True,
-    ),
-    View("shape", lambda m: _encode(f"{m.header_names} {m.structure} {m.mailer}".strip()), True, True),
-)
+_BUCKET_BITS = (BUCKETS - 1).bit_length()
+_NO_KEY = np.array([0xFFFFFFFF], np.uint32)
 
 
 class Features(NamedTuple):
-    """The distinct buckets of each view of each message, end to end."""
+    buckets: NDArray[np.uint32]  # the distinct buckets of each view of each message, end to end
+    sizes: NDArray[np.intp]  # how many there are: a row a message, a column a view
 
-    buckets: NDArray[np.uint32]
-    sizes: NDArray[np.intp]  # a row a message, a column a view
+
+def view_salt(number: int) -> int:
+    """What turns a hash into a bucket by exclusive or: the same piece of text differs from view to view."""
+    return VIEWS[number].expert << HASH_BITS | number * 0x9E37 % EXPERT_BUCKETS
 
 
 def featurise(messages: Sequence[Message], use_headers: bool) -> Features:
-    parts = []
-    for number, view in enumerate(VIEWS):
-        if view.from_headers and not use_headers:
-            continue
-        pieces = [view.read(message) + b" " for message in messages]
-        lengths = np.array([len(piece) for piece in pieces])
-        bases = ((np.arange(len(pieces)) * len(VIEWS) + number) << BUCKET_BITS | number * 77773).astype(np.uint32)
-        if view.grams:
-            keys = gram_buckets(b"".join(pieces)) ^ np.repeat(bases, lengths)
-            ends = np.cumsum(lengths)
-            for back in range(1, GRAM):
-                keys[np.maximum(ends - back, ends - lengths)] = 0xFFFFFFFF
-        else:
-            words = find_words(b"".join(pieces))
-            keys = word_buckets(words.hashes) ^ bases[np.searchsorted(np.cumsum(lengths), words.starts, "right")]
-        parts.append(keys)
-    keys = np.concatenate([*parts, np.array([0xFFFFFFFF], np.uint32)])
+    """For at most BATCH messages."""
+    keys = np.concatenate([_gram_keys(messages, use_headers), _word_keys(messages, use_headers), _NO_KEY])
     keys.sort()
-    keys = keys[:-1][keys[1:] != keys[:-1]]
-    bounds = np.searchsorted(keys, np.arange(len(messages) * len(VIEWS) + 1, dtype=np.uint32) << BUCKET_BITS)
-    return Features(keys & (BUCKETS - 1), np.diff(bounds).reshape(len(messages), len(VIEWS)))
+    keys = keys[:-1].compress(keys[1:] != keys[:-1])
+    bounds = keys.searchsorted(np.arange(len(messages) * len(VIEWS) + 1, dtype=np.uint32) << _BUCKET_BITS)
+    keys &= (1 << _BUCKET_BITS) - 1
+    return Features(keys, (bounds[1:] - bounds[:-1]).reshape(len(messages), len(VIEWS)))
 
 
 def batches(messages: Sequence[Message], use_headers: bool) -> Iterator[Features]:
     for start in range(0, len(messages), BATCH):
         yield featurise(messages[start : start + BATCH], use_headers)
+
+
+def _gram_keys(messages: Sequence[Message], use_headers: bool) -> NDArray[np.uint32]:
+    data, lengths, prefixes = _read(messages, use_headers, grams=True)
+    keys = hash_grams(data)
+    keys ^= prefixes.repeat(lengths)
+    # Drops the grams that run into the next piece. Behind a short piece this reaches only keys dropped anyway.
+    keys.put((lengths.cumsum()[:, None] - np.arange(1, GRAM)).ravel(), _NO_KEY, mode="clip")
+    return keys
+
+
+def _word_keys(messages: Sequence[Message], use_headers: bool) -> NDArray[np.uint32]:
+    data, lengths, prefixes = _read(messages, use_headers, grams=False)
+    words = hash_words(data)
+    counts = words.starts.searchsorted(lengths.cumsum())
+    counts[1:] -= counts[:-1].copy()
+    prefixes = prefixes.repeat(counts)
+    return hash_runs(words.hashes, prefixes, prefixes >> HASH_BITS & len(EXPERTS) - 1 == MEMORY) ^ prefixes
+
+
+def _read(
+    messages: Sequence[Message], use_headers: bool, grams: bool
+) -> tuple[bytes, NDArray[np.intp], NDArray[np.uint32]]:
+    """The pieces joined, each followed by a space; their lengths with it; and the high bits of their keys."""
+    numbers, prefixes = _layout(use_headers, grams)
+    readers = [VIEWS[number].read for number in numbers]
+    pieces = [read(message) for message in messages for read in readers]
+    lengths = np.fromiter(map(len, pieces), np.intp, len(pieces)) + 1
+    return b" ".join([*pieces, b""]), lengths, prefixes[: len(pieces)]
+
+
+@cache
+def _layout(use_headers: bool, grams: bool) -> tuple[list[int], NDArray[np.uint32]]:
+    numbers = [
+        n for n, view in enumerate(VIEWS) if view.grams == grams and (use_headers or view.expert in BODY_EXPERTS)
+    ]
+    prefixes = [(row * len(VIEWS) + n) << _BUCKET_BITS | view_salt(n) for row in range(BATCH) for n in numbers]
+    return numbers, np.array(prefixes, np.uint32)
