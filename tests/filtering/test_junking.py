@@ -1,5 +1,6 @@
 import pytest
 
+from spamfilterd.errors import MailboxError
 from spamfilterd.filtering.filter import Filter
 from spamfilterd.filtering.sync import scanning
 from spamfilterd.filtering.sync.account import AccountSync
@@ -94,6 +95,23 @@ def test_a_message_that_breaks_the_scoring_holds_up_no_other(world, monkeypatch)
     monkeypatch.setattr(Filter, "judge", failing)
     assert world.sync()["not-scored"] == 1
     assert (world.where(poison), world.where(bad)) == (["INBOX"], ["Junk"])
+
+
+def test_a_broken_folder_stops_no_filtering(world, caplog):
+    world.deliver(ham(1), "Broken")
+    bad = world.deliver(spam(1))
+    with world.connect() as sync:
+        keys = sync.mailbox.keys
+
+        def failing(folder):
+            if folder == "Broken":
+                raise MailboxError("Broken is corrupt")
+            return keys(folder)
+
+        sync.mailbox.keys = failing
+        sync.reconcile()
+        sync.reconcile()
+    assert (world.where(bad), caplog.text.count("Broken is corrupt")) == (["Junk"], 1)
 
 
 def test_first_run_reads_only_the_newest_and_resumes(new_world, monkeypatch):

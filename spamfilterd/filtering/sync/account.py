@@ -5,6 +5,7 @@ take turns. After any error, close it and open another.
 """
 
 import hashlib
+import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -28,6 +29,8 @@ from spamfilterd.mailboxes.interface import Mailbox
 from spamfilterd.store.journal import Move
 from spamfilterd.store.sightings import Task
 from spamfilterd.store.store import Store
+
+log = logging.getLogger(__name__)
 
 # How many recent messages have their flags looked at, and how often.
 FEW, FEW_EVERY = 100, 20.0
@@ -99,7 +102,7 @@ class AccountSync:
         visit = self._visit
         visit.list_folders()
         for folder in list(visit.folders):
-            scan(visit, folder)
+            self._scan_or_skip(folder)
         if visit.options.moves and not visit.options.dry_run:
             recover(visit)
         learn_from_drags(visit)
@@ -109,6 +112,18 @@ class AccountSync:
             # Nothing is judged by a model that has yet to learn the mailbox.
             visit.filter.refit_if_due()
         self._settle()
+
+    def _scan_or_skip(self, folder: int) -> None:
+        """One broken folder does not stop the filtering, unless filtering needs it."""
+        visit = self._visit
+        try:
+            scan(visit, folder)
+        except MailboxError as error:
+            if folder in visit.watched or folder in visit.junk_ids:
+                raise
+            self.mailbox.folders()  # raises if it is the connection that broke
+            log.warning("%s: %s; nothing is learnt from that folder for now", visit.name, error)
+            visit.unreadable.add(visit.folders.pop(folder).name)
 
     def _settle(self) -> None:
         visit, now = self._visit, self._visit.now()

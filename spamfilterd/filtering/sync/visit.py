@@ -1,6 +1,5 @@
 """What the steps of a sync share while one connection to an account lasts."""
 
-import logging
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -16,7 +15,6 @@ from spamfilterd.store.events import Event
 from spamfilterd.store.sightings import Delivery, Place
 from spamfilterd.store.store import Store
 
-log = logging.getLogger(__name__)
 Item = TypeVar("Item")
 
 MINUTE, HOUR, DAY = 60.0, 3600.0, 86400.0
@@ -71,6 +69,7 @@ class Visit:
     tally: Counter[str] = field(default_factory=Counter)  # by Action, Label or reason
     misses: dict[int, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))  # failed fetches
     junk_ids: set[int] = field(default_factory=set)  # also of folders that have vanished
+    unreadable: set[str] = field(default_factory=set)  # folders left out until the next connection
     _held: dict[tuple[int, str], Fetched] = field(default_factory=dict)
     _held_bytes: int = 0
 
@@ -85,7 +84,7 @@ class Visit:
         sightings = self.store.sightings
         listed = self.mailbox.folders()
         known = sightings.folders(self.name)
-        readable = (folder for folder in listed if folder.role in _SCAN_ORDER)
+        readable = (folder for folder in listed if folder.role in _SCAN_ORDER and folder.name not in self.unreadable)
         self.folders = {}
         for folder in sorted(readable, key=lambda folder: _SCAN_ORDER.index(folder.role)):
             name_and_side = (folder.name, folder.role is Role.JUNK)

@@ -1,0 +1,28 @@
+"""python -m benchmarks.speed [ROW...]"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.speed import bulk, commands, mailbox, memory, single, sockets
+from benchmarks.speed.bench import Bench
+
+ROWS = {
+    "bulk": bulk.classifying,
+    "single": single.one_message,
+    "socket": sockets.beside_rspamd,
+    "learn": bulk.learning,
+    "correction": single.one_correction,
+    "backlog": mailbox.backlog,
+    "latency": mailbox.latency,
+    "memory": memory.measure,
+    "commands": commands.small_and_large,
+}
+
+if unknown := set(sys.argv[1:]) - set(ROWS):
+    sys.exit(f"no row named {', '.join(unknown)}; there are {', '.join(ROWS)}")
+with tempfile.TemporaryDirectory(prefix="sf") as scratch:
+    bench = Bench(Path(scratch))
+    print("| Work | Ours | Beside | Result | Target |\n|---|---|---|---|---|")
+    for name in sys.argv[1:] or ROWS:
+        ROWS[name](bench)
