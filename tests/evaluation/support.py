@@ -1,9 +1,16 @@
-"""Labelled inputs for the tests of `evaluate` and `report`."""
+"""Labelled inputs for the tests of `evaluate`, `report`, `explain` and `export`."""
 
 import csv
 import random
 
+from spamfilterd.home import Home
+from spamfilterd.learning.labels import Label
+from spamfilterd.message.identity import identity
+from spamfilterd.message.parse import parse
+from spamfilterd.store.examples import Lesson
+from spamfilterd.store.store import Store
 from tests.support import mail
+from tests.support.cli import configure
 
 
 def labelled_mail(count, seed=0):
@@ -35,3 +42,13 @@ def write_csv(path, rows):
     with path.open("w", newline="") as file:
         csv.writer(file).writerows([("label", "text"), *rows])
     return path
+
+
+def taught_home(home, settings="starter = false"):
+    """It has been told of ham and spam numbered 0 to 29."""
+    configure(home, settings)
+    with Store(Home(home)) as store, store.transaction():
+        for number in range(30):
+            for label, raw in ((Label.TOLD_HAM, mail.ham(number)), (Label.TOLD_SPAM, mail.spam(number))):
+                store.examples.add(Lesson.of(identity(raw), label, number, parse(raw)))
+    return home

@@ -10,9 +10,11 @@ from sklearn.pipeline import make_pipeline
 from spamfilterd.config import Settings
 from spamfilterd.errors import UserError
 from spamfilterd.evaluation.dataset import read_dataset
+from spamfilterd.evaluation.report.evidence import evidence_by_position
 from spamfilterd.evaluation.table import Layout
 from spamfilterd.evaluation.trial import Plan, run_trial
 from tests.evaluation.support import labelled_mail, labelled_texts, write_csv, write_index
+from tests.support import mail
 
 
 def trial(path, **plan):
@@ -78,3 +80,12 @@ def test_mail_is_compared_on_a_chronological_split_that_the_filter_is_held_to(tm
 def test_too_little_to_work_with_is_said_plainly(tmp_path, rows, plan, advice):
     with pytest.raises(UserError, match=advice):
         trial(write_csv(tmp_path / "texts.csv", rows), **plan)
+
+
+def test_the_reports_evidence_never_knows_the_label_of_its_message(tmp_path):
+    messages = list(labelled_mail(40))
+    found = []
+    for label in ("ham", "spam"):
+        index = write_index(tmp_path / label, [*messages, (label, mail.message("garden", 1))])
+        found.append(evidence_by_position(trial(index))[40])
+    assert found[0]["parts"] and found[0] == found[1]

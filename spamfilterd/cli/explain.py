@@ -1,0 +1,138 @@
+"""`spamfilterd explain`"""
+
+import itertools
+import sys
+from typing import Any, NamedTuple
+
+import click
+
+from spamfilterd.cli.common import HOME_OPTION, current_home, print_json
+from spamfilterd.cli.log import as_record
+from spamfilterd.errors import UserError
+from spamfilterd.evaluation.pushes import all_parts
+from spamfilterd.filtering.decision import Decision
+from spamfilterd.filtering.filter import Filter
+from spamfilterd.filtering.mail import Mail
+from spamfilterd.learning.evidence import Explanation, explain, strongest_clues, word_weight
+from spamfilterd.learning.labels import Label
+from spamfilterd.mailboxes.files import read_messages
+from spamfilterd.message.parse import from_text, parse
+from spamfilterd.message.record import Message
+from spamfilterd.store.events import Event
+
+CLUES = 15
+CLUE_SOURCES = 3000  # the latest examples
+
+
+class Findings(NamedTuple):
+    message: Message
+    decision: Decision
+    explanation: Explanation
+    label: Label | None
+    events: list[Event] | None  # None for a typed text, which has no past
+
+
+@click.command()
+@click.argument("path", required=False, type=click.Path(readable=False))
+@click.option("--text", metavar="TEXT", help="Explain a typed text.")
+@click.option("--word", metavar="WORD", help="Give one word's weight.")
+@click.option("--clues", is_flag=True, help="List the strongest clues on both sides.")
+@click.option("--json", "as_json", is_flag=True, help="The same as JSON.")
+@HOME_OPTION
+def command(path: str | None, text: str | None, word: str | None, clues: bool, as_json: bool) -> None:
+    """Show why a message scores as it does, and what happened to it.
+
+    The message is at PATH or on stdin. Without either, on a terminal, the strongest clues are listed.
+    Pushes are in log-odds: positive towards spam, negative towards ham.
+
+    \b
+    Examples:
+      spamfilterd explain message.eml
+      spamfilterd explain --text "Claim your prize now"
+      spamfilterd explain --word invoice
+    """
+    from spamfilterd.cli import explain_display as display
+
+    asked = sum(value is not None for value in (path, text, word)) + clues
+    if asked > 1:
+        raise click.UsageError("give only one of PATH, --text, --word and --clues")
+    with Filter(current_home()) as filter:
+        if word is not None:
+            weight = _weigh(filter, word)
+            record, lines = {"word": word, "weight": weight}, display.word_lines(word, weight)
+        elif clues or (not asked and sys.stdin.isatty()):
+            with filter.learner() as learner:
+                found = strongest_clues(learner, _clue_sources(filter), CLUES)
+            record = {side: [clue._asdict() for clue in each] for side, each in found._asdict().items()}
+            lines = display.clue_lines(found)
+        else:
+            findings = _examine(filter, _read(path) if text is None else Mail(b"", from_text(text), b""))
+            record, lines = _as_record(findings), display.message_lines(findings)
+    if as_json:
+        print_json(record)
+    else:
+        display.show(lines)
+
+
+def _weigh(filter: Filter, word: str) -> float:
+    words = from_text(word).text.split()
+    if len(words) != 1:
+        raise click.UsageError("--word takes one word; use --text for more")
+    with filter.learner() as learner:
+        return word_weight(learner, words[0])
+
+
+def _clue_sources(filter: Filter) -> list[Message]:
+    """The model holds hashes, so the words to weigh must come from mail: the user's, or on day one the demo's."""
+    with filter.store.transaction(write=False):
+        messages = [example.message for example in filter.store.examples.in_arrival_order()[-CLUE_SOURCES:]]
+    if messages:
+        return messages
+    if not filter.settings.starter:
+        raise UserError("there is no model yet; teach it with `spamfilterd learn` or `retrain`")
+    from spamfilterd.onboarding.demo_stage import bundled_mail
+
+    return [parse(raw) for folder in bundled_mail().values() for raw in folder]
+
+
+def _read(path: str | None) -> Mail:
+    if path in (None, "-"):
+        if not (raw := sys.stdin.buffer.read()):
+            raise UserError("stdin is empty; pipe a message in, name its file, or use --text, --word or --clues")
+        return Mail.read(raw)
+    found = list(itertools.islice(read_messages([path or ""]), 2))
+    if len(found) != 1:
+        raise UserError(f"{path} holds {'several messages' if found else 'no message'}; name the file of one")
+    if found[0].error:
+        raise UserError(f"{found[0].path}: {found[0].error}; for a typed text, use --text")
+    return Mail.read(found[0].raw)
+
+
+def _examine(filter: Filter, mail: Mail) -> Findings:
+    with filter.learner() as learner:
+        (decision,) = filter.judge([mail])
+        explanation = explain(learner, mail.message)
+    events = filter.store.events.about(mail.identity) if mail.identity else None
+    return Findings(mail.message, decision, explanation, filter.store.examples.label(mail.identity), events)
+
+
+def _as_record(findings: Findings) -> dict[str, Any]:
+    message, decision, explanation, label, events = findings
+    fields = {"subject": (message.subject, explanation.subject), "text": (message.text, explanation.text)}
+    return {
+        "verdict": decision.verdict,
+        "probability": decision.probability,
+        "score": decision.score,
+        "cut": decision.cut,
+        "parts": all_parts(explanation),
+        "subject": message.subject,
+        "text": message.text,
+        "words": [
+            {"word": source[word.start : word.end], "in": name, **word._asdict()}
+            for name, (source, words) in fields.items()
+            for word in words
+        ],
+        "rules": [hit._asdict() for hit in decision.hits],
+        "label": label.value if label else None,
+        "events": list(map(as_record, events or ())),
+    }

@@ -1,0 +1,41 @@
+"""`spamfilterd report`"""
+
+from typing import Any
+
+import click
+
+from spamfilterd.cli.common import HOME_OPTION, current_home
+from spamfilterd.cli.evaluate_options import OUTPUT, evaluate, evaluation_options, refuse_overwriting
+from spamfilterd.evaluation.output import replacing
+from spamfilterd.message.display import printable
+
+
+@click.command()
+@click.option(
+    "--output",
+    "-o",
+    metavar="FILE",
+    type=OUTPUT,
+    default="spamfilterd-report.html",
+    show_default=True,
+    help="Where to write the page.",
+)
+@evaluation_options
+@HOME_OPTION
+def command(output: str, **options: Any) -> None:
+    """Write an offline HTML page on your mail, or on an evaluation.
+
+    It shows the scores, what another threshold would do, the errors and their evidence, and the likeliest wanted mail
+    in Junk. It holds senders and subjects, so only you can read the file. Input and options are those of `evaluate`.
+
+    \b
+    Examples:
+      spamfilterd report
+      spamfilterd report texts.csv --compare --output texts.html
+    """
+    from spamfilterd.evaluation.report.page import render
+
+    refuse_overwriting(options["source"], output)
+    with replacing(output) as file:
+        file.write(render(evaluate(**options), current_home()))
+    click.echo(f"Wrote {printable(output)}; open it in a browser.", err=output.startswith("/dev/"))
