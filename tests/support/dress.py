@@ -8,6 +8,7 @@ import email
 import quopri
 import re
 from collections.abc import Callable
+from email.errors import MissingHeaderBodySeparatorDefect
 from email.generator import BytesGenerator
 from email.message import Message
 from io import BytesIO
@@ -82,7 +83,12 @@ def encoded_subject(raw: bytes) -> bytes:
 
 
 def _recoded(raw: bytes, encoding: str, encode: Dress, charset: str = "") -> bytes:
+    """Leaves alone the mail that would become another message."""
     message = email.message_from_bytes(lf(raw))
+    if any(isinstance(defect, MissingHeaderBodySeparatorDefect) for part in message.walk() for defect in part.defects):
+        return raw  # the standard library would move header lines into the body
+    if charset and "\ufffd" in lf(raw).partition(b"\n\n")[0].decode(errors="replace"):
+        return raw  # its 8-bit header is in the old charset
     for part in message.walk():
         if part.get_content_maintype() != "text":
             continue
