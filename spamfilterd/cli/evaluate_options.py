@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -87,7 +88,7 @@ def evaluate(
     if no_starter:
         settings = msgspec.structs.replace(settings, starter=False)
     if source is not None:
-        dataset = read_dataset(source, layout)
+        dataset = read_dataset(source, layout, partial(_with_progress, "Reading"))
     elif any(layout):
         raise click.UsageError("--spam-label, --label-column and --text-column describe a file; name one")
     else:
@@ -100,17 +101,17 @@ def evaluate(
             raise UserError(
                 "for mail, --test-size only sets the split of --compare without --learn-first; leave it out"
             )
-    return run_trial(dataset, settings, plan, _with_progress)
+    return run_trial(dataset, settings, plan, partial(_with_progress, "Replaying"))
 
 
 def _given(name: str) -> bool:
     return click.get_current_context().get_parameter_source(name) is ParameterSource.COMMANDLINE
 
 
-def _with_progress(steps: Sequence[Step]) -> Iterable[Step]:
+def _with_progress(title: str, steps: Sequence[Step]) -> Iterable[Step]:
     if not sys.stderr.isatty():
         return steps
     from rich.console import Console
     from rich.progress import track
 
-    return track(steps, "Replaying", console=Console(stderr=True), transient=True)
+    return track(steps, title, console=Console(stderr=True), transient=True)

@@ -46,6 +46,9 @@ _LABEL_REASONS = {
 def show(lines: Iterable[Text]) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
+    lines = list(lines)
+    for line in lines:
+        line.rstrip()
     Console().print(Text("\n").join(lines), soft_wrap=True)
 
 
@@ -71,7 +74,7 @@ def clue_lines(clues: Clues) -> Iterator[Text]:
 
 def message_lines(findings: "Findings") -> Iterator[Text]:
     decision, console = findings.decision, Console()
-    width = max(40, min(console.width, WIDTH))
+    width = max(40, min(console.width, WIDTH)) if console.is_terminal else WIDTH
     yield Text.assemble(
         (decision.verdict, f"bold {_VERDICT_INKS[decision.verdict]}"),
         f": score {decision.score:+.2f}, a spam probability of {decision.probability:.4f}. ",
@@ -82,8 +85,9 @@ def message_lines(findings: "Findings") -> Iterator[Text]:
     yield Text()
     totals = word_totals(findings.message, findings.explanation)
     for name, spam in (("spam", True), ("ham", False)):
-        if words := [Text.assemble(word, " ", _push(push)) for word, push in totals if (push > 0) == spam][:5]:
-            yield Text(f"{f'Towards {name}':<14}") + Text(", ").join(words)
+        if words := [Text.assemble(word, " ", _push(push)) for word, push in totals if (push > 0) == spam][:8]:
+            fitting = sum(end <= width - 12 for end in itertools.accumulate(word.cell_len + 2 for word in words))
+            yield Text(f"{f'Towards {name}':<14}") + Text(", ").join(words[: max(1, fitting)])
     yield Text()
     yield from _sum(findings, width)
     for hit in decision.hits:
@@ -107,7 +111,6 @@ def _reading(findings: "Findings", console: Console, width: int) -> Iterator[Tex
         )
     for line in kept:
         for piece in line.wrap(console, width - 2):
-            piece.rstrip()
             yield Text.assemble(("| ", "dim"), piece)
     if left_out := len(lines) + bool(message.subject) - len(kept):
         yield Text(f"({left_out} more lines without a strong word; --json has them all)", "dim")

@@ -2,7 +2,8 @@
 
 import os
 import re
-from typing import Literal, NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Literal, NamedTuple
 
 from spamfilterd.errors import UserError
 from spamfilterd.evaluation.replay import Item
@@ -12,6 +13,8 @@ from spamfilterd.learning.labels import Label
 from spamfilterd.mailboxes import unpack
 from spamfilterd.message.parse import from_text, parse
 from spamfilterd.store.store import Store
+
+Watch = Callable[[Sequence[Any]], Iterable[Any]]
 
 # One is the filter's own verdict, and the other is mail that the filter is never asked about.
 _NOT_TRUTH = (Label.LEFT_IN_JUNK, Label.SENT)
@@ -37,14 +40,15 @@ class Dataset(NamedTuple):
         return [label not in _NOT_TRUTH for label in self.labels] if self.labels else [True] * len(self.items)
 
 
-def read_dataset(path: str, layout: Layout) -> Dataset:
+def read_dataset(path: str, layout: Layout, watch: Watch = iter) -> Dataset:
+    """`watch` is handed an index's rows as their mail is read, to show progress."""
     if os.path.isdir(path):
         if not os.path.isfile(index := os.path.join(path, "index")):
             raise UserError(f"{path} is a folder with no file named index; give an index (`spam PATH` a line) or a CSV")
         path = index
     table = read_table(path, layout)
     if _lists_files(table, os.path.dirname(path)):
-        return _index(path, table)
+        return _index(path, table, watch)
     items = [Item(from_text(entry.value), entry.spam) for entry in table.entries]
     origins = [f"line {entry.line}" for entry in table.entries]
     return Dataset(path, "csv", items, origins, table.notes, texts=[entry.value for entry in table.entries])
@@ -69,7 +73,7 @@ def own_mail(store: Store) -> Dataset:
         )
     items = [Item(example.message, example.label.spam) for example in examples]
     origins = [label.value.replace("-", " ") for label in labels]
-    return Dataset("your mail", "mailbox", items, origins, notes, labels=labels, identities=stored.identities)
+    return Dataset("Your mail", "mailbox", items, origins, notes, labels=labels, identities=stored.identities)
 
 
 def _lists_files(table: Table, folder: str) -> bool:
@@ -85,11 +89,12 @@ def _located(folder: str, name: str) -> str:
     return path.replace("\\", "/") if "\\" in path and not os.path.exists(path) else path
 
 
-def _index(path: str, table: Table) -> Dataset:
+def _index(path: str, table: Table, watch: Watch) -> Dataset:
     entries, notes = table.entries, list(table.notes)
     shouted = all(entry.label.isupper() for entry in entries)
     items = [
-        Item(parse(_raw(path, entry)), entry.spam, shouted or not _CAPITALISED.match(entry.label)) for entry in entries
+        Item(parse(_raw(path, entry)), entry.spam, shouted or not _CAPITALISED.match(entry.label))
+        for entry in watch(entries)
     ]
     if unlearnt := [entry for entry, item in zip(entries, items, strict=True) if not item.learn]:
         notes.append(

@@ -1,6 +1,5 @@
 """Runs one evaluation: the split, the replay and the figures. A split that cannot be made raises UserError."""
 
-from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
@@ -11,14 +10,13 @@ from sklearn.model_selection import train_test_split
 from spamfilterd.config import Settings
 from spamfilterd.errors import UserError
 from spamfilterd.evaluation.baselines import baselines
-from spamfilterd.evaluation.dataset import Dataset
+from spamfilterd.evaluation.dataset import Dataset, Watch
 from spamfilterd.evaluation.metrics import Bools, Figures, Floats, Judged, measure
-from spamfilterd.evaluation.replay import Item, Replay, replay
+from spamfilterd.evaluation.replay import Replay, replay
 from spamfilterd.filtering.live_model import starter_for
 from spamfilterd.learning.learner import Learner
 
 Rows = NDArray[np.intp]
-Watch = Callable[[Sequence[Item]], Iterable[Item]]
 
 
 class Plan(NamedTuple):

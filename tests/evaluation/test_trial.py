@@ -1,7 +1,7 @@
 import msgspec
 import numpy as np
 import pytest
-from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import confusion_matrix, roc_auc_score
 from sklearn.model_selection import train_test_split
@@ -9,6 +9,7 @@ from sklearn.pipeline import make_pipeline
 
 from spamfilterd.config import Settings
 from spamfilterd.errors import UserError
+from spamfilterd.evaluation.baselines import character_counts
 from spamfilterd.evaluation.dataset import read_dataset
 from spamfilterd.evaluation.report.evidence import evidence_by_position
 from spamfilterd.evaluation.table import Layout
@@ -41,6 +42,13 @@ def test_a_csv_is_split_and_compared_as_scikit_learn_would(tmp_path, stratify):
         assert list(msgspec.structs.astuple(figures.confusion)) == expected
         area = roc_auc_score(labels[part], stock.decision_function(texts[part]))
         assert figures.one_minus_roca_percent == pytest.approx(100 * (1 - area))
+
+
+def test_character_counts_are_the_stock_vectorisers():
+    train, test = ["Win a PRIZE, win!\n now", "", "lunch à midi\t免费"], ["winning prizes at lunch", "zzz"]
+    stock = CountVectorizer(analyzer="char_wb", ngram_range=(3, 5)).fit(train)
+    for ours, texts in zip(character_counts(train, test), (train, test), strict=True):
+        assert ours.toarray().tolist() == stock.transform(texts).toarray().tolist()
 
 
 def test_the_labels_of_test_rows_reach_no_score(tmp_path):

@@ -30,7 +30,7 @@ def clues(trial: Trial) -> dict[str, list[tuple[str, float]]]:
 def evidence_by_position(trial: Trial) -> dict[int, dict[str, Any]]:
     """Keyed by position among the judged messages."""
     evidence = {}
-    for learner, rows in _unknowing_models(trial, _most_doubtful(trial)):
+    for learner, rows in unknowing_models(trial, _most_doubtful(trial)):
         for row in rows:
             message = trial.dataset.items[row].message
             found = explain(learner, message)
@@ -53,7 +53,7 @@ def _most_doubtful(trial: Trial) -> Rows:
     return np.array(sorted(row for head in heads for row in head), np.intp)
 
 
-def _unknowing_models(trial: Trial, rows: Rows) -> Iterator[tuple[Learner, Rows]]:
+def unknowing_models(trial: Trial, rows: Rows) -> Iterator[tuple[Learner, Rows]]:
     """Each row with a model that never learnt it. The final model would only recite what it was told."""
     yield trial.learner, rows[~trial.learnt[rows]]
     learnt, settings = rows[trial.learnt[rows]], trial.settings

@@ -1,8 +1,12 @@
-"""The likeliest wanted mail in Junk, by the scores that it got before it was learnt."""
+"""The likeliest wanted mail in Junk, by scores that did not know its label."""
 
 import time
+from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
+
+from spamfilterd.evaluation.report.evidence import unknowing_models
 from spamfilterd.evaluation.trial import Trial
 from spamfilterd.filtering.decision import probability
 from spamfilterd.learning.labels import Label
@@ -10,6 +14,7 @@ from spamfilterd.message.display import printable
 from spamfilterd.store.store import Store
 
 SHOWN = 25
+LATEST_FOUND = 2000
 
 
 class Suspect(NamedTuple):
@@ -26,12 +31,7 @@ class Suspect(NamedTuple):
 
 def likeliest_wanted(store: Store, trial: Trial) -> list[Suspect]:
     """What we junked and nobody has confirmed, and what we found there."""
-    suspects: dict[bytes, Suspect] = {}
-    dataset = trial.dataset
-    stored = zip(dataset.identities or (), dataset.labels or (), dataset.items, trial.scores.tolist(), strict=True)
-    for identity, label, item, score in stored:
-        if label is Label.FOUND_IN_JUNK:
-            suspects[identity] = Suspect(score, item.message.subject, item.message.sender, "found there")
+    suspects = dict(_found_in_junk(trial))
     for move in store.journal.standing():
         if (event := store.events.numbered(move.event)) and event.score is not None:
             story = f"junked on {time.strftime('%F', time.localtime(move.at))} in {move.account}"
@@ -39,3 +39,13 @@ def likeliest_wanted(store: Store, trial: Trial) -> list[Suspect]:
             suspects[event.identity] = Suspect(event.score, event.subject, event.sender, story, event.id)
     likeliest = sorted(suspects.values(), key=lambda suspect: suspect.score)[:SHOWN]
     return [each._replace(subject=printable(each.subject), sender=printable(each.sender)) for each in likeliest]
+
+
+def _found_in_junk(trial: Trial) -> Iterator[tuple[bytes, Suspect]]:
+    """Not by the replay's scores, or the earliest spam would head the list for having met an empty model."""
+    items, identities = trial.dataset.items, trial.dataset.identities or []
+    found = np.flatnonzero([label is Label.FOUND_IN_JUNK for label in trial.dataset.labels or []])
+    for learner, rows in unknowing_models(trial, found[-LATEST_FOUND:]):
+        messages = [items[row].message for row in rows]
+        for row, message, score in zip(rows, messages, learner.scores(messages).tolist(), strict=True):
+            yield identities[row], Suspect(score, message.subject, message.sender, "found there")
