@@ -16,7 +16,11 @@ SHOWN = 50
 
 @click.command()
 @click.option(
-    "--limit", "-n", type=click.IntRange(1), help=f"The latest N.  [default: {SHOWN}; all with --since or --json]"
+    "--limit",
+    "-n",
+    metavar="N",
+    type=click.IntRange(1, 1_000_000),
+    help=f"The latest N.  [default: {SHOWN}; all with --since or --json]",
 )
 @click.option("--since", type=SINCE, help="Such as 2h, 3d or 2027-01-31.")
 @click.option(

@@ -56,7 +56,7 @@ def command(messages: tuple[str, ...], since: float | None, ham: bool) -> int:
     if put_back < len(moves):
         warn(f"{counted(len(moves) - put_back, 'message')} could not be put back: no longer in Junk")
     if put_back:
-        lesson = "Learnt as wanted mail." if ham else "Nothing was learnt from it; --ham does that."
+        lesson = "Learnt as wanted mail." if ham else "Nothing was learnt, as --ham was not given."
         click.echo(f"Put back {counted(put_back, 'message')}. {lesson}")
     return 0 if put_back else 1
 

@@ -3,11 +3,11 @@
 import logging
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Self
 
 from spamfilterd.config import Settings, load_settings
-from spamfilterd.errors import ModelError, OutdatedModelError
+from spamfilterd.errors import ModelError, OutdatedModelError, UserError
 from spamfilterd.filtering import refitting
 from spamfilterd.filtering.decision import Decision, Judge
 from spamfilterd.filtering.live_model import LiveModel, file_stamp
@@ -70,8 +70,8 @@ class Filter:
             except ModelError as error:
                 if not self._mend and not isinstance(error, OutdatedModelError):
                     raise
-                log.warning("%s; rebuilding the model from the stored examples", str(error).partition("; ")[0])
-                self._refit(self.home, self.settings)
+                if self.refit_if_due() is not refitting.Outcome.NOT_DUE:
+                    log.warning("%s; the model was rebuilt from the stored examples", str(error).partition("; ")[0])
                 learner = self._live_model().current()
             yield learner
 
@@ -90,6 +90,11 @@ class Filter:
     def refit_if_due(self) -> refitting.Outcome:
         with self._lock:
             due = refitting.is_due(self._live_model())
+            if due and self.is_config_edited:
+                # A fit under our old settings would undo one that another process has made under the new.
+                with suppress(UserError):
+                    self.reload()
+                due = refitting.is_due(self._model)
         return self._refit(self.home, self.settings) if due else refitting.Outcome.NOT_DUE
 
     def close(self) -> None:

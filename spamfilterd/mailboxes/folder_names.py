@@ -15,7 +15,7 @@ JUNK = _names("""
     Nevyžádaná pošta, Nevyžiadaná pošta, Levélszemét, E-mail nedorit, Neželjena pošta, Rämpspost, Önemsiz E-posta,
     Gereksiz E-posta, İstenmeyen, Спам, Нежелательная почта, Небажана пошта, Ανεπιθύμητα, Ανεπιθύμητη αλληλογραφία,
     דואר זבל, البريد العشوائي, الرسائل غير المرغوب فيها, 迷惑メール, 垃圾邮件, 垃圾郵件, 스팸함, 스팸메일함, 정크 메일,
-    Thư rác, จดหมายขยะ
+    Thư rác, จดหมายขยะ, probably-spam, almost-certainly-spam, caughtspam, Suspected spam
 """)
 
 TRASH = _names("""

@@ -4,6 +4,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from spamfilterd.store.database import Database
+from spamfilterd.store.sightings import Delivery
 
 
 class Kind(StrEnum):
@@ -27,6 +28,7 @@ class Move(NamedTuple):
     cause: int | None  # the delivery whose drag this one followed
     event: int
     at: float
+    refused: bool = False  # the last attempt failed, and the message was then seen in its source
     id: int | None = None
 
 
@@ -43,6 +45,16 @@ class Journal:
 
     def finish(self, move: Move) -> None:
         self.db.execute("UPDATE moves SET done = 1 WHERE id = ?", (move.id,))
+
+    def set_refused(self, move: Move, refused: bool) -> None:
+        self.db.execute("UPDATE moves SET refused = ? WHERE id = ?", (refused, move.id))
+
+    def was_made_elsewhere(self, delivery: Delivery, since: float) -> bool:
+        """Whether we moved this message to its present side in another account, which may be the same mailbox."""
+        query = """SELECT kind FROM deliveries JOIN moves ON delivery = deliveries.id
+                   WHERE identity = ? AND route = ? AND deliveries.account != ? AND at >= ? ORDER BY moves.id DESC"""
+        kind = self.db.value(query, delivery.identity, delivery.route, delivery.account, since)
+        return kind is not None and (kind in TO_JUNK) == delivery.in_junk
 
     def abandon(self, move: Move) -> None:
         self.db.execute("DELETE FROM moves WHERE id = ?", (move.id,))

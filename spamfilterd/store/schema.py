@@ -55,6 +55,7 @@ MIGRATIONS = (
         aftermath INTEGER NOT NULL,
         UNIQUE (identity, route, account)
     );
+    CREATE INDEX deliveries_arrived ON deliveries (account, arrived);
     CREATE INDEX deliveries_aftermath ON deliveries (account) WHERE aftermath;
     CREATE TABLE places (
         folder INTEGER NOT NULL REFERENCES folders,
@@ -79,6 +80,7 @@ MIGRATIONS = (
         cause INTEGER,
         event INTEGER NOT NULL,
         at REAL NOT NULL,
+        refused INTEGER NOT NULL,
         done INTEGER NOT NULL DEFAULT 0
     );
     CREATE INDEX moves_delivery ON moves (delivery);

@@ -17,11 +17,15 @@ UNLABELLED = -1
 class Task(IntEnum):
     """What remains to be done about a place. The values are stored."""
 
+    DISCARDED = -1  # marked as deleted for days
     NONE = 0
     JUDGE = 1
     AGED = 2  # unread, and left for its age
     CROSSED = 3  # it turned up on the other side of Junk's border
     CROSSED_INTO_NEW_FOLDER = 4
+
+
+CROSSINGS = (Task.CROSSED, Task.CROSSED_INTO_NEW_FOLDER)
 
 
 class Delivery(msgspec.Struct):
@@ -90,6 +94,12 @@ class Sightings:
     def count(self, folder: int) -> int:
         return int(self.db.value("SELECT count(*) FROM places WHERE folder = ? AND NOT gone", folder))
 
+    def fate(self, folder: int, seen_before: float) -> tuple[int, int]:
+        """How many of a folder's earlier messages are still there, and how many have gone."""
+        query = "SELECT total(NOT gone), total(gone) FROM places WHERE folder = ? AND seen_at <= ?"
+        stayed, went = self.db.execute(query, (folder, seen_before)).fetchone()
+        return int(stayed), int(went)
+
     def unknown(self, folder: int, keys: Sequence[str]) -> list[str]:
         rows = self.db.rows_in("SELECT key FROM places WHERE folder = ? AND NOT gone AND key IN ({})", keys, folder)
         known = {key for (key,) in rows}
@@ -140,8 +150,9 @@ class Sightings:
 
     def _latest(self, condition: str, account: str, count: int, *parameters: object) -> list[Place]:
         return self._places(
-            f"""deliveries NOT INDEXED CROSS JOIN places ON delivery = id
-                WHERE {condition} AND account = ? AND NOT gone AND task < {Task.CROSSED:d} ORDER BY id DESC LIMIT ?""",
+            f"""deliveries INDEXED BY deliveries_arrived CROSS JOIN places ON delivery = id
+                WHERE {condition} AND account = ? AND NOT gone AND task < {Task.CROSSED:d}
+                ORDER BY arrived DESC LIMIT ?""",
             *parameters,
             account,
             count,

@@ -12,12 +12,16 @@ from spamfilterd.store.examples import Examples
 from spamfilterd.store.journal import Journal
 from spamfilterd.store.sightings import Sightings
 
+CHECKED_UP_TO = 4 << 20  # bytes; a larger database takes too long for each writer, so `run` and `retrain` check it
+
 
 class Store:
     def __init__(self, home: Home, *, create: bool = True, patience: float = BUSY_SECONDS) -> None:
         """Without `create`, a home that has no database reads as empty and stays untouched."""
         self.is_stand_in = not create and not _exists(home.database)
         self.db = Database(MEMORY if self.is_stand_in else home.database, patience=patience)
+        if create and os.path.getsize(home.database) < CHECKED_UP_TO:
+            self.db.check()
         self.transaction = self.db.transaction
         self.accounts = Accounts(self.db)
         self.contacts = Contacts(self.db)

@@ -1,6 +1,8 @@
 import pytest
 
 from spamfilterd.filtering.sync import scanning
+from spamfilterd.filtering.sync.account import AccountSync
+from spamfilterd.filtering.sync.visit import Options
 from spamfilterd.learning.labels import Label
 from tests.support.mail import ham, message, near_copy, spam
 from tests.support.world import DAY, marker_of
@@ -173,3 +175,77 @@ def test_a_rescue_brings_back_its_like_and_not_other_spam(world):
     world.drag(wanted, "INBOX")
     world.sync()
     assert (world.where(like), world.where(other), world.label(like)) == (["INBOX"], ["Junk"], None)
+
+
+@pytest.mark.parametrize("filed_by", ["INBOX", "Junk"])
+def test_a_backup_copy_never_makes_a_purge_look_like_a_rescue(world, filed_by):
+    world.user.create_folder("Backup")
+    with world.connect() as sync:
+        sync.reconcile()
+        bad = world.deliver(world.deliver(spam(1), "Backup"), filed_by)
+        sync.quick_pass()
+        sync.reconcile()
+    assert world.where(bad) == ["Backup", "Junk"]
+    world.user.delete(marker_of(bad), "Junk")
+    for change in (
+        lambda: None,
+        lambda: world.user.renumber("Backup"),
+        lambda: world.user.rename_folder("Backup", "Old"),
+    ):
+        change()
+        world.sync()
+    assert corrections(world) == 0
+
+
+def test_a_rescue_counts_despite_a_backup_copy(world):
+    wanted = world.deliver(world.deliver(spam(1), "Backup"))
+    assert world.sync()["junked"] == 1
+    world.drag(wanted, "INBOX", "Junk")
+    world.sync()
+    assert world.label(wanted) is Label.RESCUED
+
+
+def test_renamed_junk_is_no_mass_rescue_though_new_spam_refills_it(world):
+    world.user.rename_folder("Junk", "Old stuff")
+    for number in range(15):
+        world.deliver(spam(number), "Junk")
+    world.sync()
+    assert corrections(world) == 0
+
+
+def test_a_few_rescues_into_a_new_folder_count_though_junk_is_then_emptied(world):
+    for raw in junked(world, 1, 2, 3):
+        world.drag(raw, "Club")
+    world.user.delete("pills-", "Junk")
+    world.sync()
+    assert corrections(world) == 3
+
+
+@pytest.mark.parametrize("reversal", ["undelete", "drag"])
+def test_a_drag_that_only_marks_the_original_deleted_can_be_reversed(world, reversal):
+    wanted = world.deliver(ham(1))
+    world.sync()
+    world.user.copy(marker_of(wanted), "Junk")
+    world.user.set_flags(marker_of(wanted), "T", "INBOX")
+    world.sync()
+    assert world.label(wanted) is Label.MOVED_TO_JUNK
+    if reversal == "undelete":
+        world.user.set_flags(marker_of(wanted), "", "INBOX")
+        world.user.delete(marker_of(wanted), "Junk")
+    else:
+        world.user.delete(marker_of(wanted), "INBOX")
+        world.drag(wanted, "INBOX")
+    world.sync()
+    assert world.label(wanted) is Label.RESCUED
+
+
+def test_our_move_is_not_the_users_in_a_second_account_on_the_same_mailbox(world):
+    def look_through_the_other():
+        with AccountSync.connect("same", world.user.account, world.filter, Options(moves=False)) as sync:
+            sync.reconcile()
+
+    world.deliver(spam(1))
+    look_through_the_other()
+    assert world.sync()["junked"] == 1
+    look_through_the_other()
+    assert corrections(world) == 0

@@ -1,3 +1,6 @@
+import os
+from contextlib import closing
+
 import pytest
 
 from spamfilterd.errors import MailboxError
@@ -8,7 +11,7 @@ from spamfilterd.filtering.sync.visit import Options, Stopped
 from spamfilterd.learning.labels import Label
 from tests.support.mail import GTUBE, ham, spam
 from tests.support.users import MaildirUser
-from tests.support.world import DAY, marker_of
+from tests.support.world import DAY, World, marker_of
 
 
 def test_new_spam_goes_to_junk_whole_and_wanted_mail_stays(world):
@@ -37,14 +40,14 @@ def test_only_new_mail_is_junked(world):
         ("S", 30): "Junk",
         ("", 6 * DAY): "Junk",
     }
-    mails = {case: world.deliver(spam(n), flags=case[0], age=case[1]) for n, case in enumerate(cases)}
+    mails = {case: world.deliver(spam(n, text=GTUBE), flags=case[0], age=case[1]) for n, case in enumerate(cases)}
     world.sync()
     assert {case: world.where(raw)[0] for case, raw in mails.items()} == cases
 
 
 def test_first_run_goes_by_the_received_date_and_backlog_takes_the_rest(new_world):
     world = new_world
-    synced, fresh = world.deliver(spam(1, age=30 * DAY)), world.deliver(spam(2))
+    synced, fresh = world.deliver(spam(1, text=GTUBE, age=30 * DAY)), world.deliver(spam(2, text=GTUBE))
     flagged = world.deliver(spam(3, age=30 * DAY, text=GTUBE), flags="F")
     world.lay_history()
     assert (world.where(synced), world.where(fresh)) == (["INBOX"], ["Junk"])
@@ -149,3 +152,15 @@ def test_mail_dragged_from_another_accounts_junk_stays(world, tmp_path):
     other.deliver(spam(2))
     sync_other()
     assert (other.where(marker_of(bad)), other.where(marker_of(spam(2)))) == (["INBOX"], ["Junk"])
+
+
+def test_old_mail_that_mbsync_brings_later_is_not_junked(tmp_path, maildir_user):
+    with closing(World(tmp_path / "state", maildir_user)) as world:
+        world.sync()
+        for number, age in enumerate([900 * DAY, 60]):
+            (maildir_user.path / f"new/1.{number}.host,U={number + 1}:2,").write_bytes(
+                spam(number, text=GTUBE, age=age)
+            )
+        (maildir_user.path / os.fsdecode(b"new/not-utf-8-\xff")).write_bytes(ham(1))
+        world.sync()
+        assert [world.where(spam(number)) for number in (0, 1)] == [["INBOX"], ["Junk"]]

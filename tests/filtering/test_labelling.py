@@ -42,7 +42,9 @@ def test_mail_settles_days_after_it_is_read(world):
     assert world.label(read) is Label.ANSWERED
 
 
-def test_spam_that_was_opened_and_left_is_not_ham(world):
+def test_spam_that_was_opened_and_left_is_not_ham(new_world):
+    world = new_world
+    world.lay_history(100)  # enough for the model to count as the user's own
     opened = world.deliver(spam(1), flags="S", age=3600)
     world.sync()
     world.ahead = 5 * DAY
@@ -99,7 +101,7 @@ def test_a_procmail_users_drag_to_junk_is_certain(world):
     caught = world.deliver(through_classify(world, spam(1)), "Junk")
     world.sync(moves=False)
     assert world.label(missed) is Label.MOVED_TO_JUNK
-    assert world.label(caught) is not Label.MOVED_TO_JUNK
+    assert world.label(caught) is None
 
 
 def test_a_forged_verdict_header_neither_spares_nor_teaches(world):

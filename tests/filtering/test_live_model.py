@@ -80,3 +80,10 @@ def test_a_model_from_another_database_is_not_trusted(running, tmp_path, caplog)
     shutil.copy(tmp_path / "fit.model", other)
     assert "spam" not in {verdict.verdict for verdict in newly_started(other)}
     assert "not made from the database beside it" in caplog.text
+
+
+def test_a_running_process_does_not_refit_back_to_its_old_settings(running, tmp_path):
+    configure(tmp_path, "starter = false\nuse_headers = false")
+    refitted, stamp = newly_started(tmp_path), (tmp_path / "fit.model").stat().st_mtime_ns
+    assert running.classify_many(PROBES) == refitted
+    assert (tmp_path / "fit.model").stat().st_mtime_ns == stamp

@@ -39,8 +39,14 @@ class Person(RuleBasedStateMachine):
         self.must_stay = set()
         self.seen_in = {}  # where a whole sync last left it
         self.owed = {}  # the labels of drags that the sync was in a position to see
+        self.must_be_junked = set()  # new spam that nobody has touched
+        self.allowed = {}  # the corrections that the person's drags could justify
         self.crashed = False
         self.run_sync()
+        for is_spam in (True, True, False):
+            self.deliver(is_spam, old=False)
+        self.run_sync()
+        self.drag(0, "INBOX")
 
     def teardown(self):
         try:
@@ -65,13 +71,17 @@ class Person(RuleBasedStateMachine):
         self.world.deliver(raw, age=30 * DAY if old else 0)
         (self.expected[raw],) = [held for held in self.user.messages("INBOX") if marker_of(raw) in held.raw]
         self.put_in[raw] = "INBOX"
+        self.allowed[raw] = set()
         if old:
             self.must_stay.add(raw)
+        elif is_spam:
+            self.must_be_junked.add(raw)
 
     @precondition(lambda self: self.expected)
     @rule(index=picks, flags=st.sampled_from(["S", "F", "RS"]))
     def read(self, index, flags):
         raw = self.pick(index)
+        self.must_be_junked.discard(raw)
         if flags != "S" and self.world.where(raw) == ["INBOX"]:
             self.must_stay.add(raw)
         elif flags == "S" and self.expected[raw].flags:
@@ -84,8 +94,13 @@ class Person(RuleBasedStateMachine):
     def drag(self, index, to):
         raw, target = self.pick(index), to or self.archive
         source = self.world.where(raw)[-1]
-        if source == target or (self.is_half_moved(raw) and (source, target) != ("Junk", "INBOX")):
+        if source == target or (self.is_half_moved(raw) and (source != "Junk" or target == "Trash")):
             return
+        self.must_be_junked.discard(raw)
+        if target == "Junk":
+            self.allowed[raw].add(Label.MOVED_TO_JUNK)
+        elif target != "Trash" and (source in ("Junk", "Trash") or self.crashed):
+            self.allowed[raw].add(Label.RESCUED)
         self.world.drag(raw, target, source)
         self.put_in[raw] = target
         if source == "Junk" and raw in self.seen_in:
@@ -101,6 +116,7 @@ class Person(RuleBasedStateMachine):
         raw = self.pick(index)
         self.user.delete(marker_of(raw))
         del self.expected[raw]
+        self.must_be_junked.discard(raw)
         self.owed.pop(raw, None)
 
     @rule()
@@ -116,6 +132,17 @@ class Person(RuleBasedStateMachine):
     def renumber(self, folder):
         self.restart()
         self.user.renumber(folder)
+        if self.crashed:  # it is then in doubt whether the message was rescued, so it stays
+            for raw in self.must_be_junked:
+                self.allowed[raw].add(Label.RESCUED)
+            self.must_be_junked.clear()
+
+    @rule()
+    def let_an_hour_pass(self):
+        self.world.ahead += 3600
+        self.must_stay |= {
+            raw for raw, held in self.expected.items() if held.flags and self.world.where(raw) == ["INBOX"]
+        }
 
     @rule()
     def restart(self):
@@ -131,6 +158,10 @@ class Person(RuleBasedStateMachine):
         self.seen_in = {raw: self.world.where(raw)[0] for raw in self.expected}
         assert not self.world.store.journal.pending("main")
         assert {raw: self.world.label(raw) for raw in self.owed} == self.owed
+        assert all(self.seen_in[raw] == "Junk" for raw in self.must_be_junked)
+        for raw in self.expected:
+            label = self.world.label(raw)
+            assert not (label and label.correction) or label in self.allowed[raw]
 
     @rule(countdown=st.integers(0, 25), in_a_move=st.booleans())
     def crash(self, countdown, in_a_move):

@@ -4,6 +4,7 @@ from contextlib import closing
 
 import pytest
 
+from spamfilterd.errors import MailboxError
 from spamfilterd.learning.labels import Label
 from tests.support.crashes import Crash, crashing
 from tests.support.dovecot import Dovecot
@@ -88,3 +89,43 @@ def test_a_rescue_before_the_move_was_recorded_counts(new_world):
     new_world.drag(bad, "INBOX")
     new_world.sync()
     assert (state(new_world), new_world.label(bad)) == ([("INBOX", "")], Label.RESCUED)
+
+
+@pytest.mark.parametrize("step", [COPIED, FLAGGED])
+def test_a_half_moved_message_can_be_rescued_to_any_folder(slow_world, step):
+    slow_world.user.create_folder("Archive")
+    bad = crash_while_junking(slow_world, step)
+    slow_world.drag(bad, "Archive", "Junk")
+    slow_world.sync()
+    assert (state(slow_world), slow_world.label(bad)) == ([("Archive", "")], Label.RESCUED)
+
+
+@pytest.mark.parametrize(
+    ("folder", "flags", "expected"), [("Junk", "T", [("INBOX", ""), ("Junk", "T")]), ("INBOX", "RS", [("INBOX", "RS")])]
+)
+def test_what_the_user_did_to_one_half_is_respected(slow_world, folder, flags, expected):
+    bad = crash_while_junking(slow_world, COPIED)
+    slow_world.user.set_flags(marker_of(bad), flags, folder)
+    slow_world.sync()
+    assert state(slow_world) == expected
+
+
+def test_refused_moves_invent_no_rescue_and_hold_up_no_learning(new_world):
+    def refuse(*_):
+        raise MailboxError("over quota")
+
+    def sync_with_a_full_junk():
+        with new_world.connect() as sync, pytest.raises(MailboxError):
+            sync.mailbox.move = refuse
+            sync.reconcile()
+
+    wanted = new_world.deliver(ham(1), "Junk")
+    new_world.sync()
+    archived, left = (new_world.deliver(spam(number, text=GTUBE)) for number in (1, 2))
+    sync_with_a_full_junk()
+    new_world.drag(wanted, "INBOX")
+    new_world.drag(archived, "Archive")
+    sync_with_a_full_junk()
+    assert (new_world.label(wanted), new_world.label(archived)) == (Label.RESCUED, None)
+    new_world.sync()
+    assert (new_world.where(archived), new_world.where(left)) == (["Archive"], ["Junk"])

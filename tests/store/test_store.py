@@ -90,5 +90,5 @@ def test_damage_deep_in_the_file_is_found(tmp_path):
     with open(home.database, "r+b") as file:
         file.seek(-8192, 2)
         file.write(b"\xff" * 4096)
-    with Store(home) as store, pytest.raises((UserError, sqlite3.DatabaseError), match=r"damaged|malformed"):
-        store.db.check()
+    with pytest.raises((UserError, sqlite3.DatabaseError), match=r"damaged|malformed"):
+        Store(home)

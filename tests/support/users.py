@@ -57,9 +57,9 @@ class User:
         self.create_folder(target)
         self._add(self._find_some(marker)[0][1]._replace(folder=target))
 
-    def set_flags(self, marker, flags):
-        """Replaces the flags of every copy."""
-        for handle, held in self._find_some(marker):
+    def set_flags(self, marker, flags, folder=None):
+        """Replaces the flags of every copy, or of those in one folder."""
+        for handle, held in self._find_some(marker, folder):
             self._set_flags(handle, held, flags)
 
     def delete(self, marker, folder=None):

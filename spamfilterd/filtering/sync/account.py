@@ -15,11 +15,11 @@ from spamfilterd.config import Account
 from spamfilterd.errors import MailboxError
 from spamfilterd.filtering.filter import Filter
 from spamfilterd.filtering.locks import locked
-from spamfilterd.filtering.refitting import is_fresh_fit_asked
 from spamfilterd.filtering.sync.aftermath import reconsider
 from spamfilterd.filtering.sync.corrections import learn_from_drags
 from spamfilterd.filtering.sync.junking import judge_arrivals, judge_backlog
 from spamfilterd.filtering.sync.labelling import settle
+from spamfilterd.filtering.sync.moving import carry_out
 from spamfilterd.filtering.sync.recovery import recover
 from spamfilterd.filtering.sync.scanning import scan
 from spamfilterd.filtering.sync.undoing import put_back
@@ -35,6 +35,7 @@ log = logging.getLogger(__name__)
 # How many recent messages have their flags looked at, and how often.
 FEW, FEW_EVERY = 100, 20.0
 MANY, MANY_EVERY = 5_000, HOUR
+BROKEN_FOLDER_REST = 600.0
 REMEMBERED_FOR = 180 * DAY  # a delivery that is in no folder that we read
 
 
@@ -87,9 +88,9 @@ class AccountSync:
     def reconcile(self) -> None:
         """Learns from every folder, and then makes the moves that are due."""
         with self._turn() as visit:
-            self._observe()
+            retries = self._observe()
             if visit.options.moves:
-                self._act()
+                self._act(retries)
             self.store.accounts.synced(visit.name, visit.now())
 
     def undo(self, moves: Sequence[Move], *, as_ham: bool) -> None:
@@ -98,20 +99,20 @@ class AccountSync:
             standing = set(self.store.journal.standing(visit.name))
             put_back(visit, [move for move in moves if move in standing], as_ham=as_ham)
 
-    def _observe(self) -> None:
+    def _observe(self) -> list[Move]:
+        """Returns the moves that an error or a crash left to be tried again."""
         visit = self._visit
         visit.list_folders()
         for folder in list(visit.folders):
             self._scan_or_skip(folder)
-        if visit.options.moves and not visit.options.dry_run:
-            recover(visit)
+        retries = recover(visit) if visit.options.moves and not visit.options.dry_run else []
         learn_from_drags(visit)
         if self.store.accounts.health(visit.name).learnt_at is None:
-            self.store.accounts.first_run_ended(visit.name, visit.now())
-        if is_fresh_fit_asked(self.store):
             # Nothing is judged by a model that has yet to learn the mailbox.
             visit.filter.refit_if_due()
+            self.store.accounts.first_run_ended(visit.name, visit.now())
         self._settle()
+        return retries
 
     def _scan_or_skip(self, folder: int) -> None:
         """One broken folder does not stop the filtering, unless filtering needs it."""
@@ -123,7 +124,7 @@ class AccountSync:
                 raise
             self.mailbox.folders()  # raises if it is the connection that broke
             log.warning("%s: %s; nothing is learnt from that folder for now", visit.name, error)
-            visit.unreadable.add(visit.folders.pop(folder).name)
+            visit.unreadable[visit.folders.pop(folder).name] = visit.now() + BROKEN_FOLDER_REST
 
     def _settle(self) -> None:
         visit, now = self._visit, self._visit.now()
@@ -135,10 +136,11 @@ class AccountSync:
             settle(visit, FEW)
             self._settled_few_at = now
 
-    def _act(self) -> None:
+    def _act(self, retries: list[Move]) -> None:
         visit = self._visit
         if reason := self.mailbox.cannot_move():
             raise MailboxError(reason)
+        carry_out(visit, retries)
         reconsider(visit)
         (judge_backlog if self._backlog else judge_arrivals)(visit)
         self._backlog = False

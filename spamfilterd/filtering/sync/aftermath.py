@@ -11,7 +11,7 @@ from spamfilterd.filtering.sync.visit import Seen, Visit, chunks
 from spamfilterd.mailboxes.interface import Flags
 from spamfilterd.store.events import Action, Event
 from spamfilterd.store.journal import Kind, Move
-from spamfilterd.store.sightings import Place
+from spamfilterd.store.sightings import CROSSINGS, Place
 
 MOST_FOLLOWERS = 20
 RECONSIDERED = 500  # the latest messages on each side
@@ -73,12 +73,12 @@ def _returns(visit: Visit, rescued: set[int | None]) -> list[moving.Plan]:
 
 
 def still_in_junk(visit: Visit, moves: Sequence[Move]) -> dict[Place, Move]:
-    """Where each moved message lies now, unless the user has deleted it or has a copy outside Junk."""
+    """Where each moved message lies now, unless the user has deleted it or has just copied it out of Junk."""
     move_of = {move.delivery: move for move in moves}
     places = [place for delivery in move_of for place in visit.store.sightings.places_of(delivery)]
     there = [place for place, flags in visit.present(places).items() if not flags & Flags.DELETED]
-    outside = {place.delivery for place in there if place.folder not in visit.junk_ids}
-    one_each = {place.delivery: place for place in there if place.delivery not in outside}
+    leaving = {place.delivery for place in there if place.task in CROSSINGS}
+    one_each = {one.delivery: one for one in there if one.folder in visit.junk_ids and one.delivery not in leaving}
     return {place: move_of[delivery] for delivery, place in one_each.items() if delivery}
 
 

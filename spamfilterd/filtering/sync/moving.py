@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
+from spamfilterd.errors import MailboxError
 from spamfilterd.filtering.sync.corrections import change_sides
 from spamfilterd.filtering.sync.visit import DAY, MINUTE, Seen, Visit
 from spamfilterd.learning.labels import Label
@@ -80,13 +82,33 @@ def carry_out(visit: Visit, moves: Sequence[Move]) -> None:
     for move in moves:
         routes[move.source, move.target].append(move)
     for (source, target), group in routes.items():
-        new_keys = visit.mailbox.move(source, [move.key for move in group], target)
+        new_keys = _attempt(visit, source, group, target)
         with visit.store.transaction(durable=False):
             for move in group:
                 if move.key in new_keys:
                     record_done(visit, move, new_keys[move.key])
                 else:
                     record_abandoned(visit, move)
+        # A copy that seems to stay behind, as in Gmail's All Mail, may have gone with the move.
+        behind = (place for move in group for place in visit.store.sightings.places_of(move.delivery))
+        visit.present((place for place in behind if place.folder != visit.folder_id(target)), forget=True)
+
+
+def _attempt(visit: Visit, source: str, moves: list[Move], target: str) -> dict[str, str | None]:
+    journal, keys = visit.store.journal, [move.key for move in moves]
+    for move in moves:
+        if move.refused:
+            journal.set_refused(move, False)
+    try:
+        return visit.mailbox.move(source, keys, target)
+    except MailboxError:
+        # Noted if it can be, so that a later drag by the user is not taken for this move and a rescue.
+        with suppress(MailboxError):
+            flags = visit.mailbox.flags(source, keys)
+            for move in moves:
+                if not flags.get(move.key, Flags.DELETED) & Flags.DELETED:
+                    journal.set_refused(move, True)
+        raise
 
 
 def record_done(visit: Visit, move: Move, new_key: str | None) -> None:

@@ -1,11 +1,11 @@
 """Finds the keys that are new in a folder, and reads as many of them as the limits allow."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from spamfilterd.filtering.refitting import BULK, ask_for_fresh_fit
 from spamfilterd.filtering.sync.sighting import Scan, record
 from spamfilterd.filtering.sync.visit import Visit, chunks
-from spamfilterd.mailboxes.interface import Flags, Role
+from spamfilterd.mailboxes.interface import Role
 from spamfilterd.store.events import Action, Event
 from spamfilterd.store.sightings import Place, Task
 
@@ -27,7 +27,7 @@ def scan(visit: Visit, folder: int, *, relist: bool = False) -> None:
         fresh = _relist(visit, folder)
         listed = sightings.is_listed(folder)
     else:
-        fresh = sightings.unknown(folder, [*arrivals, *misses])
+        fresh = sightings.unknown(folder, _storable([*arrivals, *misses]))
     if fresh := [key for key in fresh if misses[key] < FETCH_TRIES]:
         first_run = visit.store.accounts.health(visit.name).learnt_at is None
         history = first_run or (not listed and len(fresh) > A_HANDFUL)
@@ -53,7 +53,12 @@ def _relist(visit: Visit, folder: int) -> list[str]:
             if lost_history and min(len(gone), len(keys)) > A_HANDFUL:
                 # Renumbered or synced anew: old mail that we never read is back under other keys, and looks new.
                 sightings.set_listed(folder, False)
-    return list(keys)
+    return _storable(keys)
+
+
+def _storable(keys: Iterable[str]) -> list[str]:
+    """A file whose name is not UTF-8 cannot be recorded, so it is left alone."""
+    return [key for key in keys if key.isascii() or key.isprintable()]
 
 
 def _within_limits(visit: Visit, kind: Scan, keys: list[str]) -> list[str]:
@@ -63,11 +68,12 @@ def _within_limits(visit: Visit, kind: Scan, keys: list[str]) -> list[str]:
         return visit.mailbox.newest(name, keys, limit) if kind.history else keys
     groups = {Task.NONE: keys}
     if kind.folder in visit.watched:
-        flags = visit.mailbox.flags(name, keys)
-        groups = {
-            Task.AGED: [key for key in flags if not flags[key] & ~Flags.DRAFT],
-            Task.NONE: [key for key in flags if flags[key] & ~Flags.DRAFT],
-        }
+        groups = {Task.AGED: [], Task.NONE: []}
+        for start in range(0, len(keys), limit):
+            some = keys[start : start + limit]
+            flags = visit.mailbox.flags(name, some)
+            for key in filter(flags.__contains__, some):
+                groups[Task.NONE if flags[key] else Task.AGED].append(key)
     chosen = [key for group in groups.values() for key in visit.mailbox.newest(name, group, limit)]
     taken, now = set(chosen), visit.now()
     with visit.store.transaction():

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from spamfilterd.filtering.sync.labelling import award, earned_by_flags
 from spamfilterd.filtering.sync.visit import DAY, Visit
 from spamfilterd.learning.labels import Label
-from spamfilterd.mailboxes.interface import Fetched, Flags, Role
+from spamfilterd.mailboxes.interface import Fetched, Flags, Role, is_from_sync_tool
 from spamfilterd.message.headers import Headers, message_ids
 from spamfilterd.message.identity import identity
 from spamfilterd.store.events import Event
@@ -49,9 +49,12 @@ def record(visit: Visit, scan: Scan, fetched: Fetched) -> bool:
 
 
 def _arrived(scan: Scan, fetched: Fetched, headers: Headers) -> float:
-    if not scan.history:
-        return fetched.arrived
-    return min(fetched.arrived, headers.received_at() or _written_at(headers))
+    """Syncing resets a file's time, so history, and what a sync tool has brought, goes by its headers too."""
+    if scan.history:
+        return min(fetched.arrived, headers.received_at() or _written_at(headers))
+    if is_from_sync_tool(fetched.key):
+        return min(fetched.arrived, headers.received_at() or fetched.arrived)
+    return fetched.arrived
 
 
 def _written_at(headers: Headers) -> float:
@@ -72,6 +75,10 @@ def _first_label(visit: Visit, scan: Scan, delivery: Delivery, fetched: Fetched,
         visit.store.contacts.note_sent(headers.addresses("from"), recipients, message_ids(headers.first("message-id")))
         return Label.SENT
     note = visit.store.events.tagged_at(delivery.identity)
+    if delivery.in_junk and note and note.verdict == "spam":
+        # Our own verdict put it here, so it earns a label only as what we junk does.
+        delivery.margin = (note.score or 0.0) - (note.cut or 0.0)
+        return None
     if delivery.in_junk:
         return Label.MOVED_TO_JUNK if _was_dragged(visit, scan, fetched, note) else Label.FOUND_IN_JUNK
     if note and note.verdict == "spam" and headers.first("x-spam-flag") == "YES":
@@ -89,7 +96,7 @@ def _first_label(visit: Visit, scan: Scan, delivery: Delivery, fetched: Fetched,
 def _was_dragged(visit: Visit, scan: Scan, fetched: Fetched, note: Event | None) -> bool:
     """Whether a message that we first see in Junk is known to have been outside it."""
     if note is not None:
-        return note.verdict != "spam"
+        return True
     learnt_at = visit.store.accounts.health(visit.name).learnt_at
     predates_us = not scan.history and learnt_at is not None and fetched.arrived < learnt_at - DAY
     return predates_us and visit.store.sightings.has_unread_history(visit.name)

@@ -69,7 +69,7 @@ class Visit:
     tally: Counter[str] = field(default_factory=Counter)  # by Action, Label or reason
     misses: dict[int, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))  # failed fetches
     junk_ids: set[int] = field(default_factory=set)  # also of folders that have vanished
-    unreadable: set[str] = field(default_factory=set)  # folders left out until the next connection
+    unreadable: dict[str, float] = field(default_factory=dict)  # folders that are left out, and until when
     _held: dict[tuple[int, str], Fetched] = field(default_factory=dict)
     _held_bytes: int = 0
 
@@ -84,7 +84,8 @@ class Visit:
         sightings = self.store.sightings
         listed = self.mailbox.folders()
         known = sightings.folders(self.name)
-        readable = (folder for folder in listed if folder.role in _SCAN_ORDER and folder.name not in self.unreadable)
+        left_out = {name for name, until in self.unreadable.items() if until > self.now()}
+        readable = (folder for folder in listed if folder.role in _SCAN_ORDER and folder.name not in left_out)
         self.folders = {}
         for folder in sorted(readable, key=lambda folder: _SCAN_ORDER.index(folder.role)):
             name_and_side = (folder.name, folder.role is Role.JUNK)
@@ -92,16 +93,17 @@ class Visit:
                 known[name_and_side] = sightings.add_folder(self.name, *name_and_side)
             self.folders[known[name_and_side]] = folder
         self.junk_ids = {number for (_, junk), number in known.items() if junk}
-        for number in set(known.values()) - set(self.folders):
-            sightings.folder_vanished(number)
+        for (name, _), number in known.items():
+            if number not in self.folders and name not in left_out:
+                sightings.folder_vanished(number)
         names = watched(listed, self.account.watch)
         self.watched = [number for number, folder in self.folders.items() if folder.name in names]
 
     def folder_id(self, name: str) -> int | None:
         return next((number for number, folder in self.folders.items() if folder.name == name), None)
 
-    def present(self, places: Iterable[Place]) -> dict[Place, Flags]:
-        """The flags of the places that still hold their message. The others are marked gone."""
+    def present(self, places: Iterable[Place], *, forget: bool = False) -> dict[Place, Flags]:
+        """The flags of the places that still hold their message. The others are marked gone, or forgotten."""
         found: dict[Place, Flags] = {}
         for folder, group in by_folder(place for place in places if not place.gone).items():
             flags = self.mailbox.flags(self.folders[folder].name, list(group)) if folder in self.folders else {}
@@ -109,6 +111,8 @@ class Visit:
             if missing := group.keys() - flags.keys():
                 with self.store.transaction(durable=False):
                     self.store.sightings.mark_gone(folder, missing)
+                    for key in missing if forget else ():
+                        self.store.sightings.drop_place(group[key])
         return found
 
     def fetch(self, places: Iterable[Place], *, afresh: bool = False) -> list[Seen]:
