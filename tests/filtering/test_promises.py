@@ -77,6 +77,13 @@ class Person(RuleBasedStateMachine):
         elif is_spam:
             self.must_be_junked.add(raw)
 
+    @rule(flags=st.sampled_from(["S", "F", "RS"]), wait=st.booleans())
+    def handle_spam_as_it_arrives(self, flags, wait):
+        self.deliver(is_spam=True, old=False)
+        self.read(len(self.expected) - 1, flags)
+        if wait:
+            self.let_an_hour_pass()
+
     @precondition(lambda self: self.expected)
     @rule(index=picks, flags=st.sampled_from(["S", "F", "RS"]))
     def read(self, index, flags):
@@ -200,7 +207,9 @@ QUICK = settings(max_examples=15, stateful_step_count=30, phases=[Phase.generate
 
 
 def test_on_a_maildir():
-    run_state_machine_as_test(lambda: Person(lambda folder: MaildirUser(folder / "Maildir")), settings=QUICK)
+    run_state_machine_as_test(
+        lambda: Person(lambda folder: MaildirUser(folder / "Maildir")), settings=settings(QUICK, max_examples=50)
+    )
 
 
 @pytest.mark.parametrize("capabilities", [None, "IMAP4rev1 UIDPLUS"], ids=["move", "copy"])
