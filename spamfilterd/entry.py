@@ -4,6 +4,7 @@ Whatever fails, a message that was piped in to be tagged comes out again.
 """
 
 import _socket  # `socket` would add half again to the start-up time
+import gc
 import os
 import sys
 
@@ -19,6 +20,8 @@ def main() -> None:
     os.umask(0o077)
     # Our products are too small for BLAS threads, which cost start-up time and address space.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports and batches make many objects and no cycles, so the usual 700 would mean searching for nothing.
+    gc.set_threshold(50_000)
     words, folder = _without_home(sys.argv[1:])
     checking = words == ["classify", "--check"]
     if (checking or (words == ["classify"] and not os.isatty(1))) and not os.isatty(0):

@@ -29,7 +29,7 @@ HOME_OPTION = click.option(
     help="Keep config, data and socket in DIR (or set SPAMFILTERD_HOME).",
 )
 JOBS_OPTION = click.option(
-    "--jobs", "-j", metavar="N", type=click.IntRange(1, 256), help="Processes to use.  [default: by the amount of mail]"
+    "--jobs", "-j", metavar="N", type=click.IntRange(1, 256), help="Processes to use on large amounts of mail."
 )
 
 

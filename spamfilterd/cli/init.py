@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from spamfilterd.cli.common import HOME_OPTION, current_home, progress_bars, warn
+from spamfilterd.cli.common import HOME_OPTION, JOBS_OPTION, current_home, progress_bars, warn
 from spamfilterd.onboarding.presets import PRESETS
 
 
@@ -32,6 +32,7 @@ from spamfilterd.onboarding.presets import PRESETS
 @click.option("--yes", "-y", is_flag=True, help="Ask nothing, and add the account if there is a config.")
 @click.option("--force", is_flag=True, help="Start the config anew. The old one is kept beside it.")
 @click.option("--service/--no-service", default=None, help="Install and start the systemd user service.")
+@JOBS_OPTION
 @HOME_OPTION
 def command(
     target: str | None,
@@ -40,6 +41,7 @@ def command(
     yes: bool,
     force: bool,
     service: bool | None,
+    jobs: int | None,
     **keys: Any,
 ) -> None:
     """Set up an account, and preview what would be junked.
@@ -64,7 +66,7 @@ def command(
     name = steps.name_for(draft, name, accounts)
     found = steps.set_up(draft, name)
     try:
-        steps.learn_and_preview(name, found, progress_bars)
+        steps.learn_and_preview(name, found, progress_bars, jobs or 1)
     except KeyboardInterrupt:
         warn("the config is written and nothing was moved; `spamfilterd run` goes on learning from here")
         raise

@@ -48,7 +48,7 @@ def command(full: bool, rollback: bool, jobs: int | None) -> int:
             refitting.roll_back(home, filter.settings)
             click.echo("Went back to the previous model. Your labels since then still count.")
         else:
-            failed = _read_folders(filter)
+            failed = _read_folders(filter, jobs or 1)
             if full:
                 refit(home, filter.settings, force=True)
             filter.refit_if_due()
@@ -68,14 +68,16 @@ def _threshold(filter: Filter) -> str:
     return f"{probability(cuts.spam):.4f}"
 
 
-def _read_folders(filter: Filter) -> bool:
+def _read_folders(filter: Filter, jobs: int) -> bool:
     """Whether an account failed."""
     failed = False
     if not filter.settings.accounts:
         click.echo(f"There is no account in {filter.home.config}, so no folders were read.")
     for name in filter.settings.accounts:
         with progress_bars() as progress:
-            options = Options(moves=False, progress=progress, announce=lambda event: print(describe_event(event)))
+            options = Options(
+                moves=False, jobs=jobs, progress=progress, announce=lambda event: print(describe_event(event))
+            )
             tally, _, error = catch_up(filter, name, options)
         if error:
             warn(f"{printable(name)}: {error}")

@@ -10,7 +10,7 @@ from contextlib import ExitStack
 
 import click
 
-from spamfilterd.cli.common import HOME_OPTION, current_home, progress_bars, require_accounts, warn
+from spamfilterd.cli.common import HOME_OPTION, JOBS_OPTION, current_home, progress_bars, require_accounts, warn
 from spamfilterd.config import load_settings
 from spamfilterd.filtering.catching_up import Result, catch_up
 from spamfilterd.filtering.filter import Filter
@@ -30,8 +30,9 @@ log = logging.getLogger("spamfilterd")
 @click.option("--once", is_flag=True, help="Catch up on moves and corrections, then exit.")
 @click.option("--dry-run", is_flag=True, help="Show what would move. Changes neither mail nor what was learnt.")
 @click.option("--backlog", is_flag=True, help="Also junk unread spam that is more than a week old.")
+@JOBS_OPTION
 @HOME_OPTION
-def command(once: bool, dry_run: bool, backlog: bool) -> int:
+def command(once: bool, dry_run: bool, backlog: bool, jobs: int | None) -> int:
     """Filter every account, and learn from what you move.
 
     With no accounts, it serves the spamd socket alone. SIGHUP reloads the config and rules.
@@ -51,7 +52,7 @@ def command(once: bool, dry_run: bool, backlog: bool) -> int:
         stack.enter_context(daemon_lock(home))
         with Store(home) as store:
             store.db.check()
-        options = Options(dry_run=dry_run, backlog=backlog)
+        options = Options(dry_run=dry_run, backlog=backlog, jobs=jobs or 1)
         return run_once(home, options) if once else _run_daemon(home, options)
 
 

@@ -2,10 +2,14 @@
 
 import itertools
 import os
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from spamfilterd.mailboxes.files import Place, Stored, locate, read
+from spamfilterd.mailboxes.interface import Fetched
+from spamfilterd.message.parse import parse
+from spamfilterd.message.record import Message
 
 Output = TypeVar("Output")
 
@@ -36,6 +40,27 @@ def spread(work: Callable[[list[Stored]], Output], paths: Iterable[str], jobs: i
             one_round = itertools.chain([task], itertools.islice(tasks, 64 * jobs))
             for outputs in parallel(delayed(_perform)(work, each) for each in one_round):
                 yield from outputs
+
+
+def parsed_ahead(batches: Iterable[list[Fetched]], jobs: int) -> Iterator[tuple[list[Fetched], list[Message]]]:
+    """Other processes parse the next batches while the caller stores one.
+
+    joblib.Parallel will not do: it draws its input in another thread, and a mailbox belongs to one.
+    """
+    from joblib.externals.loky import get_reusable_executor
+
+    executor = get_reusable_executor(jobs - 1)
+    ahead: deque[tuple[list[Fetched], Any]] = deque()
+    for batch in batches:
+        ahead.append((batch, executor.submit(_parse_all, [one.raw for one in batch])))
+        if len(ahead) > jobs:
+            earliest, parsing = ahead.popleft()
+            yield earliest, parsing.result()
+    yield from ((batch, parsing.result()) for batch, parsing in ahead)
+
+
+def _parse_all(raws: list[bytes]) -> list[Message]:
+    return [parse(raw) for raw in raws]
 
 
 def _perform(work: Callable[[list[Stored]], Output], places: list[Place]) -> list[Output]:

@@ -83,11 +83,11 @@ class FirstSteps:
             say(f"The old config is now {with_tilde(others[0])}")
         return found
 
-    def learn_and_preview(self, name: str, found: Survey, progress_bars: Progress) -> None:
+    def learn_and_preview(self, name: str, found: Survey, progress_bars: Progress, jobs: int) -> None:
         heading("Learning from your mail")
         with Filter(self.home) as filter:
             with progress_bars() as progress:
-                tally, _, error = catch_up(filter, name, Options(moves=False, progress=progress))
+                tally, _, error = catch_up(filter, name, Options(moves=False, jobs=jobs, progress=progress))
             if error:
                 raise UserError(f"{error}. The config is written, and `spamfilterd run` goes on from here")
             filter.refit_if_due()

@@ -1,9 +1,11 @@
+from contextlib import closing
+
 from spamfilterd.filtering.mail import Mail
 from spamfilterd.filtering.notes import note_tagged
 from spamfilterd.filtering.verdict_text import tagged
 from spamfilterd.learning.labels import Label
 from tests.support.mail import ham, marker, spam
-from tests.support.world import DAY, marker_of
+from tests.support.world import DAY, World, marker_of
 
 
 def test_first_run_reads_the_label_table_off_the_folders(new_world):
@@ -108,3 +110,16 @@ def test_a_forged_verdict_header_neither_spares_nor_teaches(world):
     forged = world.deliver(spam(1, headers="X-Spam-Flag: YES\n"), flags="S")
     world.sync()
     assert (world.where(forged), world.label(forged)) == (["Junk"], None)
+
+
+def test_history_parsed_by_other_processes_is_stored_alike(tmp_path, maildir_user, monkeypatch):
+    monkeypatch.setattr("spamfilterd.filtering.sync.scanning.WORTH_SHARING", 1)
+    monkeypatch.setattr("spamfilterd.filtering.sync.visit.CHUNK", 3)
+    for number in range(20):
+        maildir_user.deliver(ham(number), flags="S", age=number + 10)
+    stored = []
+    for jobs in (1, 2):
+        with closing(World(tmp_path / str(jobs), maildir_user)) as world:
+            world.sync(jobs=jobs)
+            stored.append(list(world.store.examples.since(0)))
+    assert len(stored[0]) == 20 and stored[0] == stored[1]

@@ -11,6 +11,7 @@ from spamfilterd.filtering.sync.scanning import scan
 from spamfilterd.filtering.sync.visit import DAY, Visit, chunks
 from spamfilterd.learning.labels import Label
 from spamfilterd.mailboxes.interface import Flags
+from spamfilterd.message.parse import parse
 from spamfilterd.store.sightings import CROSSINGS, Delivery, Place, Task
 
 COPY_EXPIRES = 3 * DAY  # if the original goes later than this, it was purged and not dragged
@@ -46,7 +47,7 @@ def learn_from_drags(visit: Visit) -> None:
                     sightings.save(delivery)
                 else:
                     label = Label.MOVED_TO_JUNK if delivery.in_junk else Label.RESCUED
-                    award(visit, delivery, label, fetched.raw, place.folder)
+                    award(visit, delivery, label, parse(fetched.raw), place.folder)
 
 
 def change_sides(visit: Visit, delivery: Delivery, in_junk: bool) -> None:

@@ -7,6 +7,7 @@ from spamfilterd.filtering.sync.visit import DAY, Visit, chunks
 from spamfilterd.learning.labels import Label, settled_label
 from spamfilterd.mailboxes.interface import Flags
 from spamfilterd.message.parse import own_words, parse
+from spamfilterd.message.record import Message
 from spamfilterd.store.events import Action
 from spamfilterd.store.examples import Lesson
 from spamfilterd.store.sightings import Delivery
@@ -14,15 +15,15 @@ from spamfilterd.store.sightings import Delivery
 SETTLING_TIME = 3 * DAY
 
 
-def award(visit: Visit, delivery: Delivery, label: Label, raw: bytes, folder: int) -> bool:
+def award(visit: Visit, delivery: Delivery, label: Label, message: Message, folder: int) -> bool:
     """Saves the delivery too. False if the label was no news."""
-    store, message = visit.store, parse(raw)
+    store = visit.store
     delivery.strength = max(delivery.strength, label.strength)
     if label.correction:
         delivery.aftermath, delivery.tagged = True, False
         (store.sightings.stop_sparing if label.spam else store.sightings.spare)(delivery.identity)
         action = Action.DRAGGED_TO_JUNK if label.spam else Action.RESCUED
-        event = visit.locate(event_for(action, Mail(raw, message, delivery.identity), None, visit.now()), folder)
+        event = visit.locate(event_for(action, Mail(b"", message, delivery.identity), None, visit.now()), folder)
         store.events.add(event)
         visit.announce(event)
     store.sightings.save(delivery)
@@ -85,6 +86,6 @@ def settle(visit: Visit, count: int) -> None:
             with visit.store.transaction(durable=False):
                 label = earned_by_flags(visit, delivery, flags_of[place])
                 if label and label.strength > sightings.delivery(delivery.id).strength:
-                    award(visit, delivery, label, fetched.raw, place.folder)
+                    award(visit, delivery, label, parse(fetched.raw), place.folder)
                 elif not label:
                     sightings.save(delivery)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from spamfilterd.filtering.bulk import parsed_ahead
 from spamfilterd.filtering.refitting import BULK, ask_for_fresh_fit
 from spamfilterd.filtering.sync.sighting import Scan, record
 from spamfilterd.filtering.sync.visit import Visit, chunks
@@ -15,6 +16,7 @@ FOLDER_LIMIT = 5_000  # a watched folder gets this many read and this many unrea
 HISTORY_OF_OTHER_FOLDERS = 10_000  # shared between them
 FETCH_TRIES = 3
 A_HANDFUL = 20
+WORTH_SHARING = 1000  # messages; fewer are parsed sooner than other processes can start
 
 
 def scan(visit: Visit, folder: int, *, relist: bool = False) -> None:
@@ -96,12 +98,14 @@ def _limit(visit: Visit, kind: Scan) -> int:
 
 
 def read(visit: Visit, kind: Scan, keys: Sequence[str]) -> None:
-    name, done = visit.folders[kind.folder].name, 0
-    for chunk in chunks(keys):
+    name, jobs, done = visit.folders[kind.folder].name, visit.options.jobs, 0
+    batches = (list(visit.mailbox.fetch(name, chunk)) for chunk in chunks(keys))
+    shared_out = kind.history and jobs > 1 and len(keys) > WORTH_SHARING
+    parsed = parsed_ahead(batches, jobs) if shared_out else ((batch, [None] * len(batch)) for batch in batches)
+    for chunk, (fetched, messages) in zip(chunks(keys), parsed, strict=True):
         visit.check_stop()
-        fetched = list(visit.mailbox.fetch(name, chunk))
         with visit.store.transaction(durable=False):
-            labelled = sum(record(visit, kind, one) for one in fetched)
+            labelled = sum(record(visit, kind, one, message) for one, message in zip(fetched, messages, strict=True))
             if labelled and kind.history and (kind.first_run or len(keys) >= BULK):
                 ask_for_fresh_fit(visit.store)
         _note_misses(visit, kind.folder, chunk, {one.key for one in fetched})

@@ -8,6 +8,8 @@ from spamfilterd.learning.labels import Label
 from spamfilterd.mailboxes.interface import Fetched, Flags, Role, is_from_sync_tool
 from spamfilterd.message.headers import Headers, message_ids
 from spamfilterd.message.identity import identity
+from spamfilterd.message.parse import parse
+from spamfilterd.message.record import Message
 from spamfilterd.store.events import Event
 from spamfilterd.store.sightings import Delivery, Place, Task
 
@@ -22,8 +24,8 @@ class Scan(NamedTuple):
     live: bool  # found as it arrived, not by a listing
 
 
-def record(visit: Visit, scan: Scan, fetched: Fetched) -> bool:
-    """Whether it was labelled."""
+def record(visit: Visit, scan: Scan, fetched: Fetched, message: Message | None) -> bool:
+    """Whether it was labelled. `message` is given if it has been parsed already."""
     sightings = visit.store.sightings
     headers = Headers(fetched.raw)
     who, route = identity(fetched.raw), headers.route()
@@ -45,7 +47,7 @@ def record(visit: Visit, scan: Scan, fetched: Fetched) -> bool:
     if task and not (scan.history and fetched.flags):
         visit.hold(scan.folder, fetched)
     sightings.put_places([Place(scan.folder, fetched.key, delivery.id, task, visit.now())])
-    return label is not None and award(visit, delivery, label, fetched.raw, scan.folder)
+    return label is not None and award(visit, delivery, label, message or parse(fetched.raw), scan.folder)
 
 
 def _arrived(scan: Scan, fetched: Fetched, headers: Headers) -> float:

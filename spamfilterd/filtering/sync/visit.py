@@ -33,6 +33,7 @@ class Options:
     moves: bool = True  # False: only look and learn
     dry_run: bool = False  # decide, and report the moves instead of making them
     backlog: bool = False
+    jobs: int = 1  # processes that parse a mailbox's history
     clock: Callable[[], float] = time.time
     stopping: Callable[[], bool] = lambda: False
     progress: Callable[[str, int, int], None] = lambda folder, done, total: None
