@@ -1,5 +1,6 @@
 """The daemon: a worker for each account, the socket, and the chores, until SIGTERM or SIGINT. SIGHUP reloads."""
 
+import ctypes
 import dataclasses
 import logging
 import os
@@ -29,6 +30,14 @@ NOTICES_EVERY = 600.0
 AFTER_A_FAILED_CHORE = 120.0
 STUCK_AFTER = 1800.0  # a worker silent for this long stops the watchdog's pings, and systemd restarts us
 STOP_WITHIN = 8.0
+M_ARENA_MAX = -8
+
+
+def _keep_threads_small() -> None:
+    """By default each thread reserves a large stack and, with glibc, a heap of its own that is seldom given back."""
+    threading.stack_size(1 << 20)
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(M_ARENA_MAX, 1)
 
 
 class Service:
@@ -45,6 +54,7 @@ class Service:
         self._signals: queue.SimpleQueue[int] = queue.SimpleQueue()
 
     def run(self) -> None:
+        _keep_threads_small()
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             signal.signal(number, lambda caught, _: self._signals.put(caught))
         with ExitStack() as stack:

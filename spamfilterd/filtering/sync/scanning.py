@@ -6,7 +6,8 @@ from spamfilterd.filtering.bulk import parsed_ahead
 from spamfilterd.filtering.refitting import BULK, ask_for_fresh_fit
 from spamfilterd.filtering.sync.sighting import Scan, record
 from spamfilterd.filtering.sync.visit import Visit, chunks
-from spamfilterd.mailboxes.interface import Role
+from spamfilterd.mailboxes.interface import Fetched, Role
+from spamfilterd.message.record import Message
 from spamfilterd.store.events import Action, Event
 from spamfilterd.store.sightings import Place, Task
 
@@ -101,6 +102,7 @@ def read(visit: Visit, kind: Scan, keys: Sequence[str]) -> None:
     name, jobs, done = visit.folders[kind.folder].name, visit.options.jobs, 0
     batches = (list(visit.mailbox.fetch(name, chunk)) for chunk in chunks(keys))
     shared_out = kind.history and jobs > 1 and len(keys) > WORTH_SHARING
+    parsed: Iterable[tuple[list[Fetched], Sequence[Message | None]]]
     parsed = parsed_ahead(batches, jobs) if shared_out else ((batch, [None] * len(batch)) for batch in batches)
     for chunk, (fetched, messages) in zip(chunks(keys), parsed, strict=True):
         visit.check_stop()
