@@ -4,15 +4,16 @@ from typing import NamedTuple, Self
 
 from spamfilterd.learning.labels import Label
 
-HALF_TRUST_HAM = 30
+HALF_TRUST_HAM = 30  # examples that earn half of the trust that their class can give
 HALF_TRUST_SPAM = 10
+PERSONAL = 0.5  # the trust at which the own model counts in full
+STARTER_RETIRES = 0.9  # the trust at which the starter counts for nothing
 LEAST_OWN_SHARE = 0.25
-STARTER_RETIRES = 0.9
-PERSONAL = 0.5
-BOLDNESS = 3.0
-HALF_BOLDNESS_SPAM = 100
-CAUTION = 7.0
+
+CAUTION = 7.0  # log-odds added to the cut while there is spam and no wanted mail
 HALF_CAUTION_HAM = 10
+BOLDNESS = 3.5  # log-odds taken off it in the opposite case
+HALF_BOLDNESS_SPAM = 40
 
 
 class Tally(NamedTuple):
@@ -44,7 +45,5 @@ def blend(tally: Tally, has_starter: bool) -> Blend:
     # Mail that is new to a model scores like the class that it has seen most of, and the cut allows for that.
     ham, spam = tally.received_ham, tally.spam
     few_ham = spam / (spam + HALF_TRUST_SPAM) * HALF_CAUTION_HAM / (ham + HALF_CAUTION_HAM)
-    few_spam = (
-        ham / (ham + HALF_TRUST_HAM) * HALF_BOLDNESS_SPAM / (spam + HALF_BOLDNESS_SPAM) * max(0, ham - spam) / (ham + 1)
-    )
+    few_spam = max(0, ham - spam) / (ham + HALF_TRUST_HAM) / (1 + (spam / HALF_BOLDNESS_SPAM) ** 2)
     return Blend(own, starter, own * (CAUTION * few_ham - BOLDNESS * few_spam))

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from spamfilterd.learning.learner import VIEW_EXPERTS, Learner
 from spamfilterd.learning.leniency import leniency
+from spamfilterd.learning.padding import padding_scores
 from spamfilterd.message.features import Features, batches, featurise, view_salt
 from spamfilterd.message.features_hashing import GRAM, hash_grams, hash_words
 from spamfilterd.message.features_views import MEMORY, VIEWS, as_words, encode
@@ -20,6 +21,8 @@ _PARTS = {
     "sender": "sender",
     "recipients": "recipients",
     "links": "links",
+    "form": "shape",
+    "length": "shape",
     "shape": "shape",
     "message-id": "shape",
     "route": "route",
@@ -43,8 +46,8 @@ class Explanation(NamedTuple):
     score: float
     subject: tuple[Word, ...]
     text: tuple[Word, ...]
-    # sender, recipients, links, shape, route, corrections (of mail like this), leniency (the starter's, towards
-    # senders that look honest) and baseline, in that order
+    # shape, links, sender, recipients, route, corrections (of mail like this), padding (what a passage adds over the
+    # whole text), leniency (the starter's, towards senders that look honest) and baseline
     parts: dict[str, float]
 
 
@@ -81,7 +84,10 @@ def explain(learner: Learner, message: Message) -> Explanation:
     score = float(learner.scores([message])[0])
     in_subject = _words(message.subject, at_byte[: len(subject)])
     in_text = _words(message.text, at_byte[len(subject) + 1 :])
-    parts["leniency"] = 0.0 - learner.calibration.slope * learner.blend.starter * leniency(message, learner.use_headers)
+    slope, shares = learner.calibration.slope, learner.own_shares
+    padding = padding_scores(learner.own, shares, [message], learner.own.view_scores(*features) * shares)
+    parts["padding"] = slope * float(padding[0])
+    parts["leniency"] = 0.0 - slope * learner.blend.starter * leniency(message, learner.use_headers)
     parts["baseline"] = score - sum(word.weight for word in in_subject + in_text) - sum(parts.values())
     return Explanation(score, in_subject, in_text, parts)
 
@@ -100,7 +106,7 @@ def strongest_clues(learner: Learner, messages: Iterable[Message], count: int) -
     # A word met once says more about that message than about the model.
     recurring = [word for word, times in common if times > 1]
     candidates = map(bytes.decode, recurring if len(recurring) >= 2 * count else [word for word, _ in common])
-    words = [word for word in candidates if len(word) <= _LONGEST_CLUE]
+    words = [word for word in candidates if len(word) <= _LONGEST_CLUE and "0" not in word]
     clues = sorted(map(Clue, words, _word_weights(learner, words).tolist()), key=lambda clue: -abs(clue.weight))
     return Clues(
         [clue for clue in clues if clue.weight > 0][:count], [clue for clue in clues if clue.weight < 0][:count]

@@ -44,14 +44,17 @@ class Example(NamedTuple):
 
 EXAMPLE_LIMIT = 50_000
 FAR_ABOVE_CUT = 2.0  # log-odds
+NEAR_THE_CUT = 1.0
 
 
 def settled_label(*, in_junk: bool, read: bool, margin: float | None, suspected: bool) -> Label | None:
     """The weak label of a message that has been left where it is for days.
 
     `margin` is its score less the spam cut when it arrived, None if we never judged it. `suspected` says that the
-    user's own model took it for spam: some people open spam and leave it.
+    user's own model took it for spam: some people open spam and leave it. That counts only near the cut,
+    because the wanted mail that looked a little like spam is the most worth learning.
     """
     if in_junk:
         return Label.LEFT_IN_JUNK if margin is not None and margin >= FAR_ABOVE_CUT else None
-    return Label.KEPT if read and not suspected else None
+    opened_spam = suspected and (margin is None or margin >= -NEAR_THE_CUT)
+    return Label.KEPT if read and not opened_spam else None

@@ -14,6 +14,7 @@ from spamfilterd.learning.blend import PERSONAL, Blend, Tally, blend
 from spamfilterd.learning.labels import Example, Label
 from spamfilterd.learning.leniency import leniency
 from spamfilterd.learning.modelfile import read_model, write_model
+from spamfilterd.learning.padding import padding_scores
 from spamfilterd.learning.starter import Starter
 from spamfilterd.message.features import BATCH, BUCKETS, Features, featurise
 from spamfilterd.message.features_views import MEMORY, VIEW_WEIGHTS, VIEWS
@@ -23,21 +24,25 @@ from spamfilterd.model.calibration import Calibration, Evidence
 from spamfilterd.model.linear import Floats, Linear, segment_sums
 from spamfilterd.model.logistic import step_size
 
-EXPERT_SHARES = (0.55, 0.27, 0.38, 1.0)
+# What content, sender, transport and memory count for in the score, with headers and without.
+EXPERT_SHARES = (0.56, 0.24, 0.4, 1.0)
 BODY_SHARES = (0.9, 0.0, 0.0, 1.0)
-STRENGTHS = (300.0, 300.0, 300.0)  # scikit-learn's C, by the strength of the label
-LARGEST_STEPS = (99.0, 99.0, 99.0, 0.0)  # log-odds by which one label can move each expert
+STRENGTH = 300.0  # scikit-learn's C
+# Log-odds by which one label can move each expert. Drags are held tighter, because some are slips of the hand.
+LARGEST_STEPS = (10.0, 6.0, 6.0, 0.0)
+LARGEST_DRAG_STEPS = (6.0, 3.0, 3.0, 0.0)
+SCARCE = 100  # examples of a class, below which one more may move the experts much further
 
 FIRST_SCALE = 3.0  # of every feature, before the first fit
 
 USUAL_COST = 50.0
-CLEARANCE = 2.0  # log-odds past the cut at which a certain label holds its message
+CLEARANCE = 2.5  # log-odds past the cut at which a certain label holds its message
 COPY_ALLOWANCE = 0.45  # of a push, lost on a near copy
-UNSURE_WIDTH = 3.9
 
 FEWEST_BETWEEN_FITS = 10  # labels
 MOST_BETWEEN_FITS = 5000
-GROWTH_BETWEEN_FITS = 0.125
+QUICK_FIT = 5000  # examples
+GROWTH_BETWEEN_FITS = (0.06, 0.17)  # while fits are quick, and after
 
 VIEW_EXPERTS = np.array([view.expert for view in VIEWS])
 
@@ -85,7 +90,8 @@ class Learner:
 
     @property
     def refit_due(self) -> bool:
-        gap = min(max(self.fitted * GROWTH_BETWEEN_FITS, FEWEST_BETWEEN_FITS), MOST_BETWEEN_FITS)
+        growth = GROWTH_BETWEEN_FITS[self.fitted > QUICK_FIT]
+        gap = min(max(self.fitted * growth, FEWEST_BETWEEN_FITS), MOST_BETWEEN_FITS)
         return sum(self.tally) - self.fitted >= gap
 
     @property
@@ -95,7 +101,8 @@ class Learner:
     @property
     def own_shares(self) -> Floats:
         """What each view of the user's own model counts for, before calibration."""
-        return self.blend.own * self._view_shares
+        shares: Floats = self.blend.own * self._view_shares
+        return shares
 
     def scores(self, messages: Sequence[Message]) -> Floats:
         """Calibrated log-odds of spam."""
@@ -103,18 +110,16 @@ class Learner:
         for start in range(0, len(messages), BATCH):
             batch = messages[start : start + BATCH]
             features = featurise(batch, self.use_headers)
-            raw[start : start + BATCH] = self.own_scores(features) + self.starter_scores(batch, features)
+            raw[start : start + BATCH] = self._raw_scores(batch, features)
         return self.calibrated(raw)
 
-    def own_scores(self, features: Features) -> Floats:
-        scores: Floats = (self.own.view_scores(*features) * self.own_shares).sum(axis=1)
-        return scores
-
-    def starter_scores(self, messages: Sequence[Message], features: Features) -> Floats:
-        share = self.blend.starter
-        if not self.starter or not share:
-            return np.zeros(len(messages))
-        return share * (self.starter.scores(features) - [leniency(message, self.use_headers) for message in messages])
+    def _raw_scores(self, messages: Sequence[Message], features: Features) -> Floats:
+        shares = self.own_shares
+        by_view = self.own.view_scores(*features) * shares
+        raw: Floats = by_view.sum(axis=1) + padding_scores(self.own, shares, messages, by_view)
+        if self.starter and (share := self.blend.starter):
+            raw += share * (self.starter.scores(features) - [leniency(each, self.use_headers) for each in messages])
+        return raw
 
     def calibrated(self, raw: Floats) -> Floats:
         return self.calibration.slope * raw + self.calibration.intercept
@@ -122,21 +127,21 @@ class Learner:
     def cuts(self, false_positive_cost: float, threshold: float | None = None) -> Cuts:
         """`threshold` is a fixed probability that overrides the tuned cut."""
         if threshold is not None:
-            # Mail of which nothing is known scores exactly 0, and is not spam at a threshold of one half.
-            spam = math.nextafter(math.log(threshold / (1 - threshold)), math.inf)
+            spam = math.log(threshold / (1 - threshold))
         else:
             if false_positive_cost not in self._tuned_cuts:
                 self._tuned_cuts[false_positive_cost] = self.evidence.cut(self.calibration, false_positive_cost)
             spam = self._tuned_cuts[false_positive_cost] + self.blend.caution
+        if not self.starter and not self.tally.spam:  # nothing is known of spam, however low the cut is set
+            spam = max(spam, 0.0)
         return Cuts(min(spam, 0.0), spam)
 
     def learn(self, example: Example, *, seen_before: bool = False) -> None:
         """`seen_before`: the message has been learnt already, so its score is no evidence."""
         label = example.label
         features = featurise([example.message], self.use_headers)
-        if not seen_before and label is not Label.LEFT_IN_JUNK:
-            raw = self.own_scores(features) + self.starter_scores([example.message], features)
-            self.weigh(float(raw[0]), label)
+        if not seen_before:
+            self.weigh(float(self._raw_scores([example.message], features)[0]), label)
         self.tally = self.tally.plus(label)
         self._step(features, label)
         if label.certain:
@@ -155,14 +160,17 @@ class Learner:
 
     def insist(self, example: Example, features: Features) -> None:
         """Moves a message well past the cut by its rarest content, which near copies share and other mail does not."""
-        raw = self.own_scores(features) + self.starter_scores([example.message], features)
+        raw = self._raw_scores([example.message], features)
         shortfall = self.shortfall(float(self.calibrated(raw)[0]), example.label.spam)
         if shortfall <= 0:
             return
         values = self.own.values(*features)
         remembered = (VIEW_EXPERTS == MEMORY).repeat(features.sizes[0])
-        # One changed word spoils much of a short text's runs, so there the other views take part.
-        direction = values * self.own.table.imag[features.buckets] * np.where(remembered, 1, 1 / (2 + remembered.sum()))
+        # Runs that other messages have count for less, so a sender's boilerplate is left alone. One changed
+        # word spoils much of a short text's runs, so there the other views take part.
+        rarity = np.exp(np.sqrt(self.own.table.imag[features.buckets[remembered]]) / 2)
+        direction = values / (2 + len(rarity))
+        direction[remembered] = values[remembered] * rarity / rarity.mean() if len(rarity) else 0
         effects = values * self.own_shares.repeat(features.sizes[0]) * self.calibration.slope
         if gain := direction @ effects:
             steps = direction * (shortfall if example.label.spam else -shortfall) / (1 - COPY_ALLOWANCE) / gain
@@ -176,9 +184,11 @@ class Learner:
         values = self.own.values(*features)
         margins = np.bincount(VIEW_EXPERTS, sign * self.own.view_scores(*features)[0]).tolist()
         lengths = np.bincount(VIEW_EXPERTS, segment_sums(values * values, features.sizes)[0]).tolist()
+        scarcity = 1 + SCARCE / self.counts[label.spam]
+        limits = LARGEST_DRAG_STEPS if label.correction else [scarcity * step for step in LARGEST_STEPS]
         steps = [
-            min(step_size(margin, length, STRENGTHS[label.strength]), largest / length) if length else 0.0
-            for margin, length, largest in zip(margins, lengths, LARGEST_STEPS, strict=True)
+            min(step_size(margin, length, STRENGTH), largest / length) if length else 0.0
+            for margin, length, largest in zip(margins, lengths, limits, strict=True)
         ]
         self.own.add(features.buckets, sign * values * np.take(steps, VIEW_EXPERTS).repeat(features.sizes[0]))
 

@@ -3,22 +3,26 @@
 Importing this imports scikit-learn. It fails only if the starter's file is damaged.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 
 from spamfilterd.learning.blend import Tally
-from spamfilterd.learning.fitting import TrainingSet, fit
+from spamfilterd.learning.fitting import Mask, TrainingSet, fit
 from spamfilterd.learning.labels import Example, Label
-from spamfilterd.learning.learner import STRENGTHS, Learner
+from spamfilterd.learning.learner import STRENGTH, Learner
 from spamfilterd.learning.leniency import leniency
 from spamfilterd.message.features import BATCH, Features, featurise
+from spamfilterd.message.features_views import VIEWS
 from spamfilterd.model.calibration import Evidence
 from spamfilterd.model.linear import Floats
 
-STAGES = (0.25, 0.6)  # shares of each class after which a forward pass stops to fit
+DOUBT = 1.0  # log-odds on the wrong side from which a weak label may be set aside
+MOST_DOUBTED = 0.2  # of a class
 MOST_INSISTED = 500
 
 
@@ -34,19 +38,21 @@ def refit(
     learner = Learner.fresh(use_headers=use_headers, starter=starter)
     if not len(examples):
         return learner
-    labels, training, starter_offsets = _read(examples, use_headers, jobs)
+    labels, senders, training, leniencies = _read(examples, use_headers, jobs)
     learner.tally, learner.fitted = reduce(Tally.plus, labels, Tally()), len(labels)
     from_starter = np.zeros(len(labels))
     if learner.starter and learner.blend.starter:
-        from_starter = learner.blend.starter * (
-            training.view_scores(learner.starter.linear).sum(axis=1) - starter_offsets
-        )
-    if previous is None:
-        guide = _forward_pass(learner, training, labels, from_starter)
-    else:
-        guide = training.view_scores(previous.own)
+        from_starter = learner.blend.starter * (training.view_scores(learner.starter.linear).sum(axis=1) - leniencies)
+
+    guide = _out_of_fold(training) if previous is None else training.view_scores(previous.own)
+    raw = guide @ learner.own_shares + from_starter
+    doubted = _doubted(raw, training.spam, _open_to_doubt(labels, senders), already_learnt=previous is not None)
+    if previous is not None:
         learner.evidence = Evidence(previous.evidence.counts.copy())
-    learner.own = fit(training, np.ones(len(labels), bool), guide)
+    elif not doubted.any():  # or else errors and wrong labels cannot be told apart
+        for score, label in zip(raw.tolist(), labels, strict=True):
+            learner.weigh(score, label)
+    learner.own = fit(training, ~doubted, guide)
     learner.calibration = learner.evidence.calibration()
 
     scores = learner.calibrated(training.view_scores(learner.own) @ learner.own_shares + from_starter).tolist()
@@ -71,33 +77,62 @@ def is_clearly_worse(
     return bool(new.sum() - old.sum() >= max(3, len(spam) / 20) and costs @ new > costs @ old)
 
 
-def _read(examples: Sequence[Example], use_headers: bool, jobs: int) -> tuple[list[Label], TrainingSet, Floats]:
+class _Reading(NamedTuple):
+    labels: list[Label]
+    senders: list[str]
+    training: TrainingSet
+    leniencies: Floats
+
+
+def _read(examples: Sequence[Example], use_headers: bool, jobs: int) -> _Reading:
     """Reads the examples once, in this thread, and keeps only their features."""
     labels: list[Label] = []
-    batches: list[Features] = []
-    starter_offsets = []
+    senders: list[str] = []
+    features: list[Features] = []
+    leniencies = []
     with ThreadPoolExecutor(jobs) as pool:
         for start in range(0, len(examples), 16 * BATCH):
             messages, more = zip(*examples[start : start + 16 * BATCH], strict=True)
             labels += more
-            starter_offsets.append([leniency(message, use_headers) for message in messages])
+            senders += [message.sender for message in messages]
+            leniencies.append([leniency(message, use_headers) for message in messages])
             parts = [messages[at : at + BATCH] for at in range(0, len(messages), BATCH)]
-            batches += pool.map(featurise, parts, [use_headers] * len(parts))
+            features += pool.map(featurise, parts, [use_headers] * len(parts))
     spam = np.array([label.spam for label in labels])
-    strengths = np.array([STRENGTHS[label.strength] for label in labels])
-    return labels, TrainingSet(batches, spam, strengths), np.concatenate(starter_offsets)
+    return _Reading(
+        labels, senders, TrainingSet(features, spam, np.full(len(spam), STRENGTH)), np.concatenate(leniencies)
+    )
 
 
-def _forward_pass(learner: Learner, training: TrainingSet, labels: list[Label], from_starter: Floats) -> Floats:
-    """Gathers evidence by scoring later mail with fits of earlier mail. Returns the last such fit's view scores."""
-    progress = np.zeros(len(labels))
-    for rows in (training.spam, ~training.spam):
-        progress[rows] = np.linspace(0, 1, rows.sum(), endpoint=False)
-    guide = np.random.default_rng(0).random((len(labels), len(learner.own_shares)))
-    guide[~training.spam] *= -1
-    for stage, following in zip(STAGES, (*STAGES[1:], 1), strict=True):
-        guide = training.view_scores(fit(training, progress < stage, guide))
-        raw = guide @ learner.own_shares + from_starter
-        for number in np.flatnonzero((progress >= stage) & (progress < following)):
-            learner.weigh(float(raw[number]), labels[number])
-    return guide
+def _out_of_fold(training: TrainingSet) -> Floats:
+    """Each example's view scores from a fit of the other half. Halves alternate, so a regular sender is in both."""
+    odd = np.where(training.spam, training.spam.cumsum(), (~training.spam).cumsum()) % 2 == 1
+    # A random working set: the hardest examples would be the wrong labels.
+    unguided = np.random.default_rng(0).standard_normal((len(odd), len(VIEWS)))
+    from_odd, from_even = (training.view_scores(fit(training, half, unguided)) for half in (odd, ~odd))
+    return np.where(odd[:, None], from_even, from_odd)
+
+
+def _open_to_doubt(labels: list[Label], senders: list[str]) -> Mask:
+    """Weak labels, but for mail that was kept more than once from a sender who is never in Junk."""
+    seen = Counter(zip(senders, (label.spam for label in labels), strict=True))
+    regular = [seen[sender, False] > 1 and not seen[sender, True] for sender in senders]
+    return np.array([label.strength == 0 and not safe for label, safe in zip(labels, regular, strict=True)])
+
+
+def _doubted(scores: Floats, spam: Mask, weak: Mask, already_learnt: bool) -> Mask:
+    """The weak labels that are probably wrong, such as opened spam among the kept mail.
+
+    Half of a class's wrong labels lie beyond the other class's median, so their number tells how many to doubt: none
+    in a clean mailbox, whose most spam-like wanted mail is the most worth learning. A model that has already learnt
+    the examples disagrees only with those that were doubted before.
+    """
+    doubted = np.zeros_like(spam)
+    for rows, margins in ((spam, scores), (~spam, -scores)):
+        if rows.all():
+            break
+        suspects = np.flatnonzero(rows & weak & (margins < -DOUBT))
+        count = len(suspects) if already_learnt else 3 * np.sum(margins[suspects] < np.median(margins[~rows]))
+        worst_first = suspects[np.argsort(margins[suspects], kind="stable")]
+        doubted[worst_first[: min(count, int(MOST_DOUBTED * rows.sum()))]] = True
+    return doubted

@@ -15,12 +15,10 @@ from spamfilterd.model.linear import Linear, inverse_frequencies
 
 STRENGTH = 30.0  # scikit-learn's C
 HTML_HAM_WEIGHT = 10.0  # it is scarce in public corpora, and most of a real inbox
-SLOPE = 1.47  # makes log-odds of the fit's scores, as measured on corpora left out of it
+SLOPE = 1.4  # makes log-odds of the fit's scores, as measured on corpora left out of it
 
 _WORD = re.compile(r"\w+")
-_ENGLISH = frozenset(
-    "the and to of you your for is in this that with are have we on it be from my i will not or".split()
-)
+_ENGLISH = re.compile("the|and|to|of|you|your|for|is|in|this|that|with|are|have|we|on|it|be|from|my|i|will|not|or")
 
 
 def fit_starter(examples: Sequence[Example]) -> Starter:
@@ -41,4 +39,4 @@ def fit_starter(examples: Sequence[Example]) -> Starter:
 
 def _is_english_prose(message: Message) -> bool:
     words = _WORD.findall(message.text.lower())
-    return len(words) >= 15 and sum(word in _ENGLISH for word in words) >= 0.12 * len(words)
+    return len(words) >= 15 and len(list(filter(_ENGLISH.fullmatch, words))) >= 0.12 * len(words)

@@ -17,7 +17,7 @@ from spamfilterd.message.record import Message
 
 EXPERT_BUCKETS = 1 << HASH_BITS
 BUCKETS = len(EXPERTS) * EXPERT_BUCKETS
-BATCH = 64  # messages; the keys have room for 370
+BATCH = 64  # messages; the keys have room for 300
 
 _BUCKET_BITS = (BUCKETS - 1).bit_length()
 _NO_KEY = np.array([0xFFFFFFFF], np.uint32)

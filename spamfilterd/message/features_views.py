@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 from spamfilterd.message.record import Message
 
-FEATURE_VERSION = 2
+FEATURE_VERSION = 3
 
 OPENING = 600  # bytes of the text whose 4-grams are read
+FORM_READ = 300  # bytes of the text whose pattern of capitals, digits and signs is read
 REMEMBERED = 1000  # characters of the text by which a corrected message is known again
 
 
@@ -20,7 +21,7 @@ def _table(translate: Callable[[str], str]) -> bytes:
     return bytes(ord(translate(chr(byte))) if byte < 128 else byte for byte in range(256))
 
 
-_WORDS = _table(lambda c: c.lower() if c.isalnum() or c in "$'" else " ")
+_WORDS = _table(lambda c: "0" if c.isdigit() else c.lower() if c.isalpha() or c in "$'" else " ")
 _ANY_DIGIT = _table(lambda c: "0" if c.isdigit() else c)
 _FORM = _table(lambda c: "9" if c.isdigit() else "a" if c.islower() else "A" if c.isupper() else c)
 
@@ -30,7 +31,7 @@ def encode(text: str) -> bytes:
 
 
 def as_words(text: str) -> bytes:
-    """Lower case, with a space for each byte that parts words, so that offsets stay as in `encode`."""
+    """Lower case, digits as 0 so that dates do not count, and a space for each byte between words."""
     return encode(text).translate(_WORDS)
 
 
@@ -38,6 +39,12 @@ def _message_id(message: Message) -> bytes:
     """The unique part counts by its form alone, which tells the program that wrote it."""
     unique, at, host = encode(message.message_id).partition(b"@")
     return unique.translate(_FORM) + at + host
+
+
+def _length(message: Message) -> bytes:
+    """In octaves, in half octaves, and that there is text at all, which serves as an intercept."""
+    length = len(message.text)
+    return b"o%d h%d text" % (length.bit_length(), (length * length).bit_length()) if length else b""
 
 
 class View(NamedTuple):
@@ -58,6 +65,8 @@ VIEWS = (
     View("words", CONTENT, 1.4, False, lambda m: as_words(f"{m.subject} {m.text}")),
     View("opening", CONTENT, 1.0, True, lambda m: encode(m.text[:OPENING])[:OPENING]),
     View("subject", CONTENT, 0.7, True, lambda m: encode(m.subject)),
+    View("form", CONTENT, 0.7, True, lambda m: encode(m.text[:FORM_READ])[:FORM_READ].translate(_FORM)),
+    View("length", CONTENT, 0.9, False, _length),
     View("links", CONTENT, 0.4, False, lambda m: as_words(m.links)),
     View(
         "sender",

@@ -18,15 +18,17 @@ REACH = 32.0
 BINS = int(2 * REACH / BIN) + 1
 MEMORY = 10_000  # labels after which evidence has faded to a third
 
-LABEL_NOISE = 0.002
+LABEL_NOISE = 0.002  # the share of labels that may be wrong
 SLOPE_PRIOR = 500.0  # precisions of the beliefs that the slope is 1 and the intercept 0
 INTERCEPT_PRIOR = 10.0
 SLOPES = (0.5, 2.0)
 ENOUGH = 200.0  # of the rarer class, for its evidence to count by half
 
-CUT_OFFSETS = (-1.0, 6.0)  # how far the evidence can move the cut
+CUT_OFFSETS = (-1.5, 6.0)  # how far the evidence can move the cut
 CUT_PRIOR = 0.2  # the cost, in wanted mails junked, of moving it by 1
-BLUR = 0.5
+BLUR = 0.5  # log-odds
+CLEAR_GAP = 7.0  # log-odds between the cut and nearly all wanted mail, past which the cut comes down unasked
+ENOUGH_HAM = 300.0  # for the cut to come down half as far as it can
 
 
 class Calibration(NamedTuple):
@@ -68,13 +70,19 @@ class Evidence:
 
     def cut(self, calibration: Calibration, false_positive_cost: float) -> float:
         """The calibrated score that would have cost least, held near log(cost) while errors are few."""
-        offsets = np.arange(CUT_OFFSETS[0], CUT_OFFSETS[1], BIN)
-        cuts = math.log(false_positive_cost) + offsets
         ham, spam = self.counts.sum(axis=0)
+        # Only wanted mail can show that a lower cut is safe.
+        lowest = CUT_OFFSETS[0] * ham.sum() / (ham.sum() + ENOUGH_HAM)
+        offsets = BIN / 2 * np.arange(math.ceil(2 * lowest / BIN), 2 * CUT_OFFSETS[1] / BIN)
+        cuts = math.log(false_positive_cost) + offsets
         # A bin is junked by degrees as it passes the cut, so that no single score decides.
-        junked = 0.5 + (calibration.slope * _centres() + calibration.intercept - cuts[:, None]) / (4 * BLUR)
-        costs = junked.clip(0, 1) @ (false_positive_cost * ham - spam)
-        return float(cuts[np.argmin(costs + CUT_PRIOR * max(false_positive_cost, 1) * offsets**2)])
+        scores = calibration.slope * _centres() + calibration.intercept
+        junked = np.clip(0.5 + (scores - cuts[:, None]) / (4 * BLUR), 0, 1)
+        # Tomorrow's spam scores lower than yesterday's, so room above the wanted mail is worth using.
+        highest_ham = scores[ham.cumsum().searchsorted(0.999 * ham.sum())]
+        expected = np.clip(highest_ham + CLEAR_GAP - math.log(false_positive_cost), lowest, 0)
+        straying = CUT_PRIOR * max(false_positive_cost, 1) * (offsets - expected) ** 2
+        return float(cuts[np.argmin(junked @ (false_positive_cost * ham - spam) + straying)])
 
 
 @cache

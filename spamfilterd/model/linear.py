@@ -14,7 +14,7 @@ Buckets = NDArray[np.uint32]
 Sizes = NDArray[np.intp]
 Floats = NDArray[np.float64]
 
-LENGTH_FLOOR = 300.0  # added to a view's squared length, so that one or two features cannot carry a whole view
+LENGTH_FLOOR = 100.0  # added to a view's squared length, so that one or two features cannot carry a whole view
 RATIO_SMOOTHING = 50.0  # documents
 RATIO_POWER = 1.5
 
@@ -57,7 +57,8 @@ class Linear:
     def view_scores(self, buckets: Buckets, sizes: Sizes) -> Floats:
         """A row's score is the sum of its views'. Buckets past the table's end are for views without weight."""
         sums = segment_sums(self.table.take(buckets, mode="clip"), sizes)
-        return sums.real * self._factors(sums.imag)
+        scores: Floats = sums.real * self._factors(sums.imag)
+        return scores
 
     def values(self, buckets: Buckets, sizes: Sizes) -> Floats:
         """Each feature's TF-IDF value."""

@@ -1,0 +1,161 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from spamfilterd.errors import ModelError
+from spamfilterd.learning.labels import Example, Label, settled_label
+from spamfilterd.learning.learner import Learner, starter_path
+from spamfilterd.message.parse import from_text, parse
+from spamfilterd.message.record import Message
+from spamfilterd.model.arrayfile import read_arrays, write_arrays
+from tests.support.lessons import FRAUD, fitted, history, labelled, messages, verdicts
+from tests.support.mail import ham, message, near_copy, spam
+
+NEW = range(1000, 1020)
+either_starter = pytest.mark.parametrize("starter", [None, starter_path()], ids=["alone", "starter"])
+
+
+@pytest.mark.parametrize(("cost", "threshold"), [(50, None), (1, None), (0.01, None), (50, 0.5), (50, 0.1)])
+def test_without_knowledge_nothing_is_spam(cost, threshold):
+    learner = Learner.fresh(use_headers=True, starter=None)
+    score = learner.scores([parse(FRAUD)])[0]
+    assert learner.cuts(cost, threshold).verdict(score) != "spam"
+
+
+def test_labels_count_before_any_fit():
+    learner = Learner.fresh(use_headers=True, starter=None)
+    for pair in zip(labelled("work", 80, Label.KEPT), labelled("pills", 80, Label.FOUND_IN_JUNK), strict=True):
+        for example in pair:
+            learner.learn(example)
+    assert verdicts(learner, messages("work", NEW)) == {"ham"}
+    assert verdicts(learner, messages("pills", NEW)) == {"spam"}
+    assert (learner.counts, learner.is_personal, learner.refit_due) == ((80, 80), True, True)
+
+
+@either_starter
+@pytest.mark.parametrize("use_headers", [True, False])
+@pytest.mark.parametrize("size", [0, 3, 150])
+@pytest.mark.parametrize(("raw", "label"), [(ham(1), Label.MOVED_TO_JUNK), (spam(1), Label.RESCUED)], ids=["in", "out"])
+def test_a_drag_flips_the_message_and_its_near_copies_for_good(raw, label, size, use_headers, starter):
+    before = history(size, size)
+    learner = fitted(before, starter=starter, use_headers=use_headers)
+    drag = Example(parse(raw), label)
+    alike = [drag.message, *(parse(near_copy(raw, number)) for number in range(5))]
+    learner.learn(drag, seen_before=bool(size))
+    assert verdicts(learner, alike) == {"spam" if label.spam else "ham"}
+
+    after = [*(example for example in before if example.message != drag.message), drag]
+    for previous in (learner, None):
+        again = fitted(after, starter=starter, use_headers=use_headers, previous=previous)
+        assert verdicts(again, alike) == {"spam" if label.spam else "ham"}
+
+
+@pytest.mark.parametrize("text", ["hello", "see you at the station at six"])
+def test_a_drag_flips_a_very_short_text(text):
+    learner = fitted(history(100, 100))
+    learner.learn(Example(from_text(text), Label.TOLD_SPAM))
+    assert verdicts(learner, [from_text(text)]) == {"spam"}
+
+
+def test_a_message_without_features_can_be_learnt():
+    learner = Learner.fresh(use_headers=True, starter=None)
+    learner.learn(Example(Message(), Label.TOLD_SPAM))
+    assert np.isfinite(learner.scores([Message(), parse(ham(1))])).all()
+
+
+def test_one_wrong_drag_leaves_other_mail_where_it_was():
+    learner = fitted(history(150, 150))
+    learner.learn(Example(parse(ham(500)), Label.MOVED_TO_JUNK))
+    learner.learn(Example(parse(spam(500)), Label.RESCUED))
+    assert "spam" not in verdicts(learner, messages("work", NEW))
+    assert "ham" not in verdicts(learner, messages("pills", NEW))
+
+
+@either_starter
+def test_drags_of_spam_alone_do_not_condemn_other_mail(starter):
+    learner = Learner.fresh(use_headers=True, starter=starter)
+    for example in labelled("pills", 60, Label.MOVED_TO_JUNK):
+        learner.learn(example)
+    assert "spam" not in verdicts(learner, messages("work", NEW))
+
+
+@either_starter
+def test_a_score_is_the_same_in_any_batch(starter):
+    learner = fitted(history(30, 30), starter=starter)
+    padded = parse(spam(7, text=parse(ham(1)).text * 5 + parse(spam(2)).text))
+    mail = [Message(), *messages("garden", range(70)), padded, from_text("a"), *messages("pills", range(70))]
+    assert learner.scores(mail).tolist() == [learner.scores([each])[0] for each in mail]
+    assert learner.scores([]).shape == (0,)
+
+
+@pytest.mark.parametrize("layout", ["{prose}\n{point}", "{point}\n{prose}"])
+def test_spam_padded_with_wanted_prose_is_still_spam(layout):
+    learner = fitted(history(150, 150))
+    prose = "\n".join(each.text for each in messages("work", NEW[:5]))
+    padded = [parse(spam(n, text=layout.format(prose=prose, point=parse(spam(n)).text))) for n in NEW]
+    assert verdicts(learner, padded) == {"spam"}
+
+
+def test_without_headers_the_sender_does_not_count():
+    learner = fitted(history(30, 30), starter=starter_path(), use_headers=False)
+    one, other = (parse(message(topic, 1, subject="notes", text="the agenda")) for topic in ("work", "pills"))
+    assert learner.scores([one]) == learner.scores([other])
+
+
+def test_the_cut_follows_the_cost_unless_it_is_fixed():
+    learner = fitted(history(100, 100))
+    assert learner.cuts(1).spam < learner.cuts(50).spam < learner.cuts(5000).spam
+    assert learner.cuts(50, 0.9).spam == pytest.approx(np.log(9))
+
+
+def test_only_fresh_independent_labels_are_evidence():
+    learner = Learner.fresh(use_headers=True, starter=None)
+    learner.learn(Example(parse(spam(1)), Label.LEFT_IN_JUNK))
+    learner.learn(Example(parse(spam(2)), Label.TOLD_SPAM), seen_before=True)
+    assert learner.evidence.counts.sum() == 0
+    learner.learn(Example(parse(spam(3)), Label.TOLD_SPAM))
+    assert learner.evidence.counts.sum() == 1
+
+
+def test_a_loaded_learner_goes_on_exactly_like_the_original(tmp_path):
+    learner = fitted(history(40, 40), starter=starter_path())
+    learner.save(tmp_path / "model", {"through": 80})
+    saved = (tmp_path / "model").read_bytes()
+    loaded = Learner.load(tmp_path / "model", starter=starter_path())
+    for each in (learner, loaded):
+        for example in labelled("garden", 12, Label.MOVED_TO_JUNK):
+            each.learn(example)
+    mail = messages("garden", NEW)
+    assert loaded.scores(mail).tolist() == learner.scores(mail).tolist()
+    assert (loaded.cuts(50), loaded.refit_due, loaded.notes) == (learner.cuts(50), True, {"through": 80})
+    assert (tmp_path / "model").read_bytes() == saved
+
+
+def test_a_model_with_other_features_is_refused(tmp_path):
+    Learner.fresh(use_headers=True, starter=None).save(tmp_path / "model", {})
+    header, arrays = read_arrays(tmp_path / "model")
+    write_arrays(tmp_path / "model", header | {"features": 0}, arrays)
+    with pytest.raises(ModelError, match="other features"):
+        Learner.load(tmp_path / "model", starter=None)
+
+
+def test_scoring_and_explaining_need_numpy_alone():
+    code = "import sys, spamfilterd.learning.evidence; sys.exit('sklearn' in sys.modules or 'scipy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("in_junk", "read", "margin", "suspected", "label"),
+    [
+        (True, False, 5.0, True, Label.LEFT_IN_JUNK),
+        (True, False, 0.5, True, None),
+        (False, False, -9.0, False, None),
+        (False, True, None, False, Label.KEPT),
+        (False, True, -3.0, True, Label.KEPT),
+        (False, True, -0.5, True, None),
+    ],
+)
+def test_settled_mail(in_junk, read, margin, suspected, label):
+    assert settled_label(in_junk=in_junk, read=read, margin=margin, suspected=suspected) is label
