@@ -114,10 +114,11 @@ def _out_of_fold(training: TrainingSet) -> Floats:
 
 
 def _open_to_doubt(labels: list[Label], senders: list[str]) -> Mask:
-    """Weak labels, but for mail that was kept more than once from a sender who is never in Junk."""
+    """Weak labels, but for kept mail from a regular sender who is seldom in Junk."""
     seen = Counter(zip(senders, (label.spam for label in labels), strict=True))
-    regular = [seen[sender, False] > 1 and not seen[sender, True] for sender in senders]
-    return np.array([label.strength == 0 and not safe for label, safe in zip(labels, regular, strict=True)])
+    regular = {sender for sender in senders if seen[sender, False] > 1 + 3 * seen[sender, True]}
+    pairs = zip(labels, senders, strict=True)
+    return np.array([label.strength == 0 and (label.spam or sender not in regular) for label, sender in pairs])
 
 
 def _doubted(scores: Floats, spam: Mask, weak: Mask, already_learnt: bool) -> Mask:
