@@ -151,6 +151,7 @@ def _details(message: Message) -> dict[str, str]:
         "shape": ", ".join(filter(None, [message.structure, message.mailer, "the names of its headers"])),
         "route": message.route,
         "corrections": "its likeness to mail that you labelled",
+        "padding": "its start or end reads more like spam than the whole",
         "leniency": "the starter model spares senders that look honest",
         "baseline": "what any message starts from",
     }

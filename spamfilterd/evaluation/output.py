@@ -1,12 +1,12 @@
 """Writes a file whole or not at all. A path that cannot be written raises UserError before the work starts."""
 
 import os
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import IO
 
 from spamfilterd.errors import UserError
+from spamfilterd.wholefile import written_whole
 
 
 @contextmanager
@@ -16,17 +16,9 @@ def replacing(path: str) -> Iterator[IO[bytes]]:
         with open(path, "ab") as stream:
             yield stream
         return
-    target = os.path.realpath(path)
-    try:
-        descriptor, scratch = tempfile.mkstemp(prefix=".spamfilterd-", dir=os.path.dirname(target))
-    except OSError as error:
-        raise UserError(f"cannot write {path}: {error.strerror}; choose a folder that you can write to") from error
-    try:
-        with open(descriptor, "wb") as file:
-            yield file
-            file.flush()
-            os.fsync(descriptor)
-        os.replace(scratch, target)
-    except BaseException:
-        os.unlink(scratch)
-        raise
+    with ExitStack() as stack:
+        try:
+            file = stack.enter_context(written_whole(os.path.realpath(path)))
+        except OSError as error:
+            raise UserError(f"cannot write {path}: {error.strerror}; choose a folder that you can write to") from error
+        yield file

@@ -12,7 +12,7 @@ from spamfilterd.message.record import Message
 
 FEATURE_VERSION = 3
 
-OPENING = 600  # bytes of the text whose 4-grams are read
+OPENING = 1500  # bytes of the text whose 4-grams are read
 FORM_READ = 300  # bytes of the text whose pattern of capitals, digits and signs is read
 REMEMBERED = 1000  # characters of the text by which a corrected message is known again
 

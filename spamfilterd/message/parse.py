@@ -26,7 +26,7 @@ _SIGNER = re.compile(r";\s*+d\s*+=\s*+([\w.-]++)", re.ASCII)  # RFC 6376 3.5
 
 _KEPT = ("from", "reply-to", "return-path", "sender", "list-id", "to", "cc", "message-id", "x-mailer", "user-agent")
 
-_FIRST_HOPS = 5
+_FIRST_HOPS = 2  # the sender's side. Later hops differ between procmail's copy and the server's.
 _LATER_PARTS = 8
 _LATER_PART_BYTES = 32 * 1024
 

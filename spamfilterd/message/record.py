@@ -16,6 +16,6 @@ class Message(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     message_id: str = ""
     mailer: str = ""  # X-Mailer or User-Agent
     signers: str = ""  # the d= of each DKIM signature, unverified, space-separated
-    route: str = ""  # the earliest Received fields, without their dates
+    route: str = ""  # the two earliest Received fields, without their dates
     header_names: str = ""  # lower case, in order, space-separated; no verdict headers
     structure: str = ""  # MIME types, attachment extensions and marks such as hidden text, space-separated

@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spamfilterd.errors import ModelError, NewerFormatError
+from spamfilterd.wholefile import written_whole
 
 FORMAT_VERSION = 1
 StrPath = str | os.PathLike[str]
@@ -26,8 +27,6 @@ _ALIGNMENT = 64
 
 
 def write_arrays(path: StrPath, header: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> None:
-    import tempfile  # slow to import, and scoring never writes
-
     layout = {name: [array.dtype.str, array.shape] for name, array in arrays.items()}
     description = json.dumps({"header": header, "arrays": layout}).encode()
     content = bytearray(_PREAMBLE.size) + description
@@ -37,22 +36,8 @@ def write_arrays(path: StrPath, header: Mapping[str, Any], arrays: Mapping[str, 
     versions = FORMAT_VERSION, ~FORMAT_VERSION & 0xFFFFFFFF
     _PREAMBLE.pack_into(content, 0, _MAGIC, *versions, len(description), _checksum(content))
 
-    folder, name = os.path.split(os.path.abspath(path))
-    descriptor, scratch = tempfile.mkstemp(prefix=f".{name}.", dir=folder)
-    try:
-        with open(descriptor, "wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(descriptor)
-        os.replace(scratch, path)
-    except BaseException:
-        os.unlink(scratch)
-        raise
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+    with written_whole(path) as file:
+        file.write(content)
 
 
 def read_arrays(path: StrPath) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:

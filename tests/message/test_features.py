@@ -50,3 +50,9 @@ def test_dates_are_not_features():
 def test_features_change_only_with_their_version():
     buckets = featurise([parse(RAW.format(date="").encode())], use_headers=True).buckets
     assert (FEATURE_VERSION, zlib.crc32(buckets.astype("<u4").tobytes())) == (3, 3784126140)
+
+
+def test_what_delivery_adds_never_reaches_the_model():
+    sent = b"Received: by relay.example.com; Fri\nReceived: by pc.example.com; Fri\nFrom: a@example.com\n\nSome text\n"
+    added = b"Received: by mx.example.org; Sat\nDelivered-To: me@example.org\nAuthentication-Results: mx; spf=pass\n"
+    assert parse(added + sent) == parse(sent)

@@ -20,7 +20,7 @@ def put_back(visit: Visit, moves: Sequence[Move], *, as_ham: bool) -> None:
         with visit.store.transaction():
             for one in seen:
                 mail, delivery = Mail.read(one.fetched.raw), one.delivery
-                delivery.suspected = True  # so that lying read in the inbox does not make it ham
+                delivery.suspected, delivery.margin = True, None  # so that lying read in the inbox does not make it ham
                 if as_ham:
                     visit.store.examples.add(Lesson.of(mail.identity, Label.RESCUED, delivery.arrived, mail.message))
                 event = event_for(Action.MOVING, mail, None, visit.now())
