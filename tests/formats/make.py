@@ -5,6 +5,7 @@ import tarfile
 import tempfile
 from contextlib import closing
 from pathlib import Path
+from unittest import mock
 
 from spamfilterd.filtering.refitting import refit
 from spamfilterd.filtering.teaching import lesson_from, teach
@@ -27,16 +28,18 @@ def fill(home):
         world.sync()
         refit(world.home, world.filter.settings, force=True)
         teach(world.store, [lesson_from(message("sailing", 1), True, world.clock())])
+        world.store.db.execute("UPDATE accounts SET location = 'Maildir'")
+        world.store.db.execute("VACUUM")
     (home / "config.toml").write_text(CONFIG)
     (home / "rules.toml").write_text(RULES)
 
 
 def anonymous(member):
-    return None if member.name.endswith(".lock") else member.replace(uid=0, gid=0, uname="", gname="")
+    return None if member.name.endswith(".lock") else member.replace(uid=0, gid=0, uname="", gname="", deep=False)
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, mock.patch("socket.gethostname", return_value="host"):
         fill(Path(folder))
         with tarfile.open(Path(__file__).with_name(f"{sys.argv[1]}.tar.xz"), "x:xz") as archive:
             archive.add(folder, ".", filter=anonymous)

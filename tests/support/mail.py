@@ -51,7 +51,7 @@ def spam(number, **options):
 
 
 def near_copy(raw, number):
-    """Another Message-ID, route and recipient, and a tenth of the words changed. Its marker is marker("copy", number)."""
+    """Another Message-ID, route and recipient, and a tenth of the words changed. marker("copy", number) finds it."""
     head, _, body = raw.decode().partition("\n\n")
     lines = [line for line in head.split("\n") if not line.startswith(("Message-ID", "To:"))]
     lines[0] = lines[0].replace(" id ", f" id copy{number}")

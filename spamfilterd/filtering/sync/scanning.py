@@ -101,9 +101,11 @@ def _limit(visit: Visit, kind: Scan) -> int:
 def read(visit: Visit, kind: Scan, keys: Sequence[str]) -> None:
     name, jobs, done = visit.folders[kind.folder].name, visit.options.jobs, 0
     batches = (list(visit.mailbox.fetch(name, chunk)) for chunk in chunks(keys))
-    shared_out = kind.history and jobs > 1 and len(keys) > WORTH_SHARING
     parsed: Iterable[tuple[list[Fetched], Sequence[Message | None]]]
-    parsed = parsed_ahead(batches, jobs) if shared_out else ((batch, [None] * len(batch)) for batch in batches)
+    if kind.history and jobs > 1 and len(keys) > WORTH_SHARING:
+        parsed = parsed_ahead(batches, jobs)
+    else:
+        parsed = ((batch, [None] * len(batch)) for batch in batches)
     for chunk, (fetched, messages) in zip(chunks(keys), parsed, strict=True):
         visit.check_stop()
         with visit.store.transaction(durable=False):
