@@ -1,6 +1,6 @@
 """Finds the keys that are new in a folder, and reads as many of them as the limits allow."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from spamfilterd.filtering.bulk import parsed_ahead
 from spamfilterd.filtering.refitting import BULK, ask_for_fresh_fit
@@ -18,6 +18,8 @@ HISTORY_OF_OTHER_FOLDERS = 10_000  # shared between them
 FETCH_TRIES = 3
 A_HANDFUL = 20
 WORTH_SHARING = 1000  # messages; fewer are parsed sooner than other processes can start
+
+Batch = tuple[list[Fetched], Sequence[Message | None]]  # with each Message, if it has been parsed
 
 
 def scan(visit: Visit, folder: int, *, relist: bool = False) -> None:
@@ -99,14 +101,8 @@ def _limit(visit: Visit, kind: Scan) -> int:
 
 
 def read(visit: Visit, kind: Scan, keys: Sequence[str]) -> None:
-    name, jobs, done = visit.folders[kind.folder].name, visit.options.jobs, 0
-    batches = (list(visit.mailbox.fetch(name, chunk)) for chunk in chunks(keys))
-    parsed: Iterable[tuple[list[Fetched], Sequence[Message | None]]]
-    if kind.history and jobs > 1 and len(keys) > WORTH_SHARING:
-        parsed = parsed_ahead(batches, jobs)
-    else:
-        parsed = ((batch, [None] * len(batch)) for batch in batches)
-    for chunk, (fetched, messages) in zip(chunks(keys), parsed, strict=True):
+    name, done = visit.folders[kind.folder].name, 0
+    for chunk, (fetched, messages) in zip(chunks(keys), _batches(visit, kind, keys), strict=True):
         visit.check_stop()
         with visit.store.transaction(durable=False):
             labelled = sum(record(visit, kind, one, message) for one, message in zip(fetched, messages, strict=True))
@@ -116,6 +112,13 @@ def read(visit: Visit, kind: Scan, keys: Sequence[str]) -> None:
         done += len(chunk)
         if kind.history:
             visit.options.progress(name, done, len(keys))
+
+
+def _batches(visit: Visit, kind: Scan, keys: Sequence[str]) -> Iterator[Batch]:
+    batches = (list(visit.mailbox.fetch(visit.folders[kind.folder].name, chunk)) for chunk in chunks(keys))
+    if kind.history and visit.options.jobs > 1 and len(keys) > WORTH_SHARING:
+        return parsed_ahead(batches, visit.options.jobs)
+    return ((batch, [None] * len(batch)) for batch in batches)
 
 
 def _note_misses(visit: Visit, folder: int, asked: Sequence[str], got: set[str]) -> None:
