@@ -26,7 +26,8 @@ NOT_RUNNING = 3  # as `systemctl status` has it
 def command(as_json: bool) -> int:
     """Show accounts, counts, the threshold and corrections.
 
-    Exit 0 if all is well, 1 if something is failing, 3 if there are accounts but no daemon is running.
+    Exit 0 if all is well, 1 if something is failing, 3 if no daemon is running and
+    an account has not been synced for half an hour.
 
     \b
     Examples:
@@ -42,7 +43,7 @@ def command(as_json: bool) -> int:
         if as_json:
             print_json({"ok": False, "problems": [describe(error, home)]})
         raise
-    code = 1 if found.problems else NOT_RUNNING if found.accounts and found.daemon is None else 0
+    code = 1 if found.problems else NOT_RUNNING if found.is_unattended(now) else 0
     if as_json:
         print_json({"ok": not code} | _as_record(found))
     else:

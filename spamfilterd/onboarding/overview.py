@@ -41,6 +41,11 @@ class Overview(NamedTuple):
     corrections: list[tuple[Event, bool]]  # and whether its label stands
     problems: list[str]
 
+    def is_unattended(self, now: float) -> bool:
+        """`run --once` from a timer is as good as a daemon."""
+        syncs = (account.health.synced_at or 0.0 for account in self.accounts)
+        return self.daemon is None and any(now - at > STALLED_AFTER for at in syncs)
+
 
 def overview(home: Home, now: float) -> Overview:
     settings, pid = load_settings(home.config), daemon_pid(home)

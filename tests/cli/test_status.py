@@ -37,7 +37,8 @@ def test_the_exit_code_says_whether_mail_is_being_filtered(home):
         report = status(home, 0)
     assert report["daemon"] == {"running": True, "pid": daemon.process.pid}
     assert report["accounts"][0]["state"] == "ok" and report["accounts"][0]["last_sync"]
-    assert "new mail is not filtered" in spamfilterd("status", home=home, code=3).out
+    assert "new mail is not filtered" in spamfilterd("status", home=home).out
+    assert overview(Home(home), time.time() + 3600).is_unattended(time.time() + 3600)
 
 
 def test_counts_threshold_and_whether_corrections_were_learnt(home, maildir_user):
@@ -50,7 +51,7 @@ def test_counts_threshold_and_whether_corrections_were_learnt(home, maildir_user
     spamfilterd("retrain", home=home)
     spamfilterd("learn", "--forget", stdin=dragged[1], home=home)
     before = contents(home)
-    report, out = status(home, 3), spamfilterd("status", home=home, code=3).out
+    report, out = status(home, 0), spamfilterd("status", home=home).out
     assert contents(home) == before
     assert {"roses" in one["subject"]: one["learnt"] for one in report["corrections"]} == {True: True, False: False}
     assert report["threshold"]["spam"] == pytest.approx(0.9999) and report["model"]["spam"] == 1
