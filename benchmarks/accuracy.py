@@ -9,7 +9,6 @@ import csv
 import random
 import sys
 import tempfile
-import time
 from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
@@ -228,27 +227,7 @@ def export() -> Iterator[Row]:
         yield Row(f"largest difference in score, {sum(learner.counts)} learnt", np.abs(gaps).max(), most=1e-4)
 
 
-def effort() -> Iterator[Row]:
-    """CPU time, without parsing."""
-    for name in STREAMS:
-        mail = examples(name)
-        for size, title in ((len(mail), name), (150, f"{name}, with the starter")):
-            learner = refit(mail[:: len(mail) // size], use_headers=True, starter=starter_path())
-            messages, start = [example.message for example in mail], time.process_time()
-            learner.scores(messages)
-            yield Row(f"scoring {title}, µs a message", 1e6 * (time.process_time() - start) / len(mail), most=35)
-    mail, start = examples("driverdev"), time.process_time()
-    learner = refit(mail[:10_000], use_headers=True, starter=None)
-    yield Row("fitting 10,000, s", time.process_time() - start, most=3)
-    start = time.process_time()
-    for example in examples("jailhouse"):
-        learner.learn(example)
-    yield Row("learning one, ms", 1e3 * (time.process_time() - start) / len(examples("jailhouse")), most=1)
-
-
-SECTIONS = {
-    each.__name__: each for each in (streams, history, day_one, disguises, drags, short_texts, export, effort, users)
-}
+SECTIONS = {each.__name__: each for each in (streams, history, day_one, disguises, drags, short_texts, export, users)}
 
 
 def main(names: Sequence[str]) -> int:

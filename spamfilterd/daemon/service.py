@@ -72,15 +72,13 @@ class Service:
 
     def _serve_socket(self, stack: ExitStack) -> None:
         try:
-            server = stack.enter_context(SpamdServer(self._filter, self.options.clock))
+            stack.enter_context(SpamdServer(self._filter, self.options.clock))
         except OSError as error:
             problem = f"cannot listen on {self.home.socket}: {error}; a socket's path must be under 100 bytes"
             if not self._filter.settings.accounts:
                 raise UserError(problem) from error
             log.warning("%s", problem)
             return
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        stack.callback(server.shutdown)
         log.info("listening on %s", self.home.socket)
 
     def _start_workers(self, options: Options) -> None:

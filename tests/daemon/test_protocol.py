@@ -1,7 +1,6 @@
 import io
 import re
 import socket
-import threading
 import time
 import zlib
 
@@ -9,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from spamfilterd import __version__
 from spamfilterd.daemon.protocol import Refusal, read_request, told, verdict_reply
 from spamfilterd.daemon.server import SpamdServer
 from spamfilterd.filtering.decision import Decision, Hit
@@ -73,10 +73,28 @@ def test_any_request_gets_a_well_formed_reply_or_refusal(verb, headers, body):
     assert len(sent) == (int(length[1]) if length else 0)
 
 
-def test_a_client_that_never_finishes_is_cut_off():
-    with short_home() as folder, Filter(Home(folder)) as filter, SpamdServer(filter, time.time, seconds=0.1) as server:
-        threading.Thread(target=server.handle_request).start()
-        with socket.socket(socket.AF_UNIX) as client:
-            client.connect(filter.home.socket)
-            client.sendall(b"CHECK SPAMC/1.5\r\n")
-            assert client.recv(100).startswith(b"SPAMD/1.0 75 Timed out")
+@pytest.fixture
+def client():
+    with (
+        short_home() as folder,
+        Filter(Home(folder)) as filter,
+        SpamdServer(filter, time.time, seconds=1),
+        socket.socket(socket.AF_UNIX) as client,
+    ):
+        client.connect(filter.home.socket)
+        yield client
+
+
+@pytest.mark.parametrize("start", [b"", b"CHECK SPAMC/1.5\r\n", b"CHECK SPAMC/1.5\r\nContent-length: 9\r\n\r\nhalf"])
+def test_a_client_that_never_finishes_is_cut_off(client, start):
+    client.sendall(start)
+    assert client.recv(100).startswith(b"SPAMD/1.0 75 Timed out")
+
+
+@pytest.mark.parametrize("size", [10, 250_000, 3_000_000])
+def test_a_message_of_any_size_comes_back_whole(client, size):
+    message = b"Subject: hello\n\n" + b"123456789\n" * (size // 10)
+    client.sendall(b"PROCESS SPAMC/1.5\r\nContent-length: %d\r\n\r\n" % len(message))
+    client.sendall(message)
+    with client.makefile("rb") as reply:
+        assert reply.read().endswith(b"version=" + __version__.encode() + b"\n" + message)

@@ -1,0 +1,88 @@
+"""Answers spamd requests. Any failure becomes a reply that says so."""
+
+import logging
+import threading
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from spamfilterd import __version__
+from spamfilterd.daemon import protocol
+from spamfilterd.daemon.protocol import EX_SOFTWARE, EX_TEMPFAIL, Refusal, Request
+from spamfilterd.filtering.decision import Decision
+from spamfilterd.filtering.failures import EXPECTED, describe
+from spamfilterd.filtering.filter import Filter
+from spamfilterd.filtering.mail import Mail
+from spamfilterd.filtering.notes import note_tagged
+from spamfilterd.filtering.teaching import forget, lesson_from, teach
+from spamfilterd.filtering.verdict_text import check_line
+from spamfilterd.message.identity import identity
+from spamfilterd.store.store import Store
+
+log = logging.getLogger(__name__)
+
+
+class Answer(NamedTuple):
+    reply: bytes
+    tagged: tuple[Mail, Decision] | None = None  # to be noted once the reply is out
+
+
+class Answerer:
+    """Safe to share between threads."""
+
+    def __init__(self, filter: Filter, clock: Callable[[], float]) -> None:
+        self._filter, self._clock = filter, clock
+        self._writing = threading.Lock()
+        self._store = Store(filter.home)
+
+    def answer(self, request: Request) -> Answer:
+        if request.verb in ("PING", "SKIP"):
+            return Answer(protocol.PONG if request.verb == "PING" else b"")
+        if request.verb != "TELL":
+            return self.verdicts([request])[0]
+        try:
+            return Answer(self._tell(request))
+        except Refusal as refusal:
+            return Answer(refusal.reply)
+        except Exception as error:
+            return self._failure(error)
+
+    def verdicts(self, requests: Sequence[Request]) -> list[Answer]:
+        """Scored together, which costs little more than scoring one."""
+        try:
+            mails = [Mail.read(request.message) for request in requests]
+            return [self._verdict(*each) for each in zip(requests, mails, self._filter.judge(mails), strict=True)]
+        except Exception as error:
+            return [self._failure(error)] if len(requests) == 1 else [self.answer(request) for request in requests]
+
+    def _verdict(self, request: Request, mail: Mail, decision: Decision) -> Answer:
+        own_client = request.headers.get("spamfilterd")
+        if own_client and (own_client != __version__ or self._filter.is_config_edited):
+            # `classify` then scores by itself, so its answer is the same with or without a daemon.
+            return Answer(Refusal(EX_TEMPFAIL, "The daemon is out of date").reply)
+        reply = protocol.verdict_reply(request, decision, [f"Verdict: {check_line(decision)}"] if own_client else [])
+        return Answer(reply, (mail, decision) if request.verb in ("PROCESS", "HEADERS") else None)
+
+    def _tell(self, request: Request) -> bytes:
+        spam = protocol.told(request)
+        with self._writing:
+            if spam is None:
+                changed = forget(self._store, [identity(request.message)])
+            else:
+                changed = teach(self._store, [lesson_from(request.message, spam, self._clock())])
+        return protocol.tell_reply(spam, bool(changed))
+
+    def note(self, mail: Mail, decision: Decision) -> None:
+        try:
+            with self._writing:
+                note_tagged(self._store, mail, decision, self._clock())
+        except EXPECTED as error:
+            self._failure(error)
+
+    def _failure(self, error: Exception) -> Answer:
+        text = describe(error, self._filter.home)
+        log.error("socket: %s", text, exc_info=not isinstance(error, EXPECTED))
+        return Answer(Refusal(EX_SOFTWARE, text).reply)
+
+    def close(self) -> None:
+        with self._writing:
+            self._store.close()
