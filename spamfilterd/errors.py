@@ -12,6 +12,11 @@ class MailboxError(UserError):
 class ModelError(UserError):
     """A model file is damaged, or was written with other features. It can be rebuilt from the examples."""
 
+    @property
+    def cause(self) -> str:
+        """Without the advice, for callers that mend it themselves or advise otherwise."""
+        return str(self).partition("; ")[0]
+
 
 class NewerFormatError(UserError):
     """A file comes from a newer release, and must never be overwritten."""

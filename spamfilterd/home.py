@@ -12,7 +12,6 @@ class Home:
     def __init__(self, folder: "str | os.PathLike[str] | None" = None) -> None:
         chosen = folder or os.environ.get("SPAMFILTERD_HOME")
         self.folder = os.fspath(chosen) if chosen else None  # as given by --home
-        self.is_default = not chosen
         self.config_folder = os.path.abspath(os.path.expanduser(chosen or "~/.config/spamfilterd"))
         self.data_folder = os.path.abspath(os.path.expanduser(chosen or "~/.local/state/spamfilterd"))
         self.config = os.path.join(self.config_folder, "config.toml")

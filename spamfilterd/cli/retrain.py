@@ -10,7 +10,7 @@ from spamfilterd.filtering.decision import probability
 from spamfilterd.filtering.filter import Filter
 from spamfilterd.filtering.refitting import Outcome
 from spamfilterd.filtering.sync.visit import Options
-from spamfilterd.filtering.wording import counted, describe_event
+from spamfilterd.filtering.wording import counted, describe_event, describe_learnt
 from spamfilterd.home import Home
 from spamfilterd.message.display import printable
 from spamfilterd.store.events import Action
@@ -83,7 +83,7 @@ def _read_folders(filter: Filter, jobs: int) -> bool:
             warn(f"{printable(name)}: {error}")
             failed = True
             continue
-        learnt = f"{counted(tally['learnt ham'], 'wanted message')} and {counted(tally['learnt spam'], 'spam')}"
+        learnt = describe_learnt(tally)
         corrections = counted(tally[Action.DRAGGED_TO_JUNK] + tally[Action.RESCUED], "correction")
         click.echo(f"{printable(name)}: learnt from {learnt}, with {corrections}.")
     return failed

@@ -17,7 +17,7 @@ from spamfilterd.filtering.filter import Filter
 from spamfilterd.filtering.locks import daemon_lock
 from spamfilterd.filtering.rehearsal import scratch_copy
 from spamfilterd.filtering.sync.visit import Options, Stopped
-from spamfilterd.filtering.wording import counted, describe_backlog, describe_event
+from spamfilterd.filtering.wording import counted, describe_backlog, describe_event, describe_learnt
 from spamfilterd.home import Home
 from spamfilterd.message.display import printable
 from spamfilterd.store.events import Action, Event
@@ -85,7 +85,7 @@ def run_once(home: Home, options: Options) -> int:
 def _summary(result: Result, dry_run: bool) -> str:
     tally = result.tally
     junked = counted(tally[Action.JUNKED] + tally[Action.FOLLOWED], "message")
-    learnt = f"{counted(tally['learnt ham'], 'wanted message')} and {counted(tally['learnt spam'], 'spam')}"
+    learnt = describe_learnt(tally)
     verbs = ("would junk", "keep", "learn") if dry_run else ("junked", "kept", "learnt")
     summary = f"{verbs[0]} {junked}, {verbs[1]} {tally[Action.KEPT]:,}, {verbs[2]} from {learnt}"
     return f"{summary}; {describe_backlog(result.left_for_age)}" if result.left_for_age else summary

@@ -12,7 +12,7 @@ from spamfilterd.filtering.failures import EXPECTED
 from spamfilterd.filtering.filter import Filter
 from spamfilterd.filtering.sync.account import AccountSync
 from spamfilterd.filtering.sync.visit import Options, Stopped
-from spamfilterd.filtering.wording import counted, describe_backlog
+from spamfilterd.filtering.wording import describe_backlog, describe_learnt
 
 log = logging.getLogger(__name__)
 
@@ -77,9 +77,8 @@ class Worker(threading.Thread):
             self.catching_up = False
         self.options = dataclasses.replace(self.options, backlog=False)
         self._last_failure = ""
-        ham, spam = sync.tally["learnt ham"], sync.tally["learnt spam"]
-        if ham or spam:
-            log.info("%s: learnt from %s and %s", self.name, counted(ham, "wanted message"), counted(spam, "spam"))
+        if sync.tally["learnt ham"] or sync.tally["learnt spam"]:
+            log.info("%s: learnt from %s", self.name, describe_learnt(sync.tally))
         if aged := sync.left_for_age:
             log.info("%s: %s", self.name, describe_backlog(aged))
         log.info("%s: watching %s", self.name, ", ".join(self.account.watch))

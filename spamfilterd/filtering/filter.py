@@ -71,7 +71,7 @@ class Filter:
                 if not self._mend and not isinstance(error, OutdatedModelError):
                     raise
                 if self.refit_if_due() is not refitting.Outcome.NOT_DUE:
-                    log.warning("%s; the model was rebuilt from the stored examples", str(error).partition("; ")[0])
+                    log.warning("%s; the model was rebuilt from the stored examples", error.cause)
                 learner = self._live_model().current()
             yield learner
 

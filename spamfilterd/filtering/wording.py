@@ -1,5 +1,7 @@
 """Events and counts in plain words, the same on the terminal and in the daemon's log."""
 
+from collections import Counter
+
 from spamfilterd.filtering.decision import probability
 from spamfilterd.message.display import printable
 from spamfilterd.store.events import Action, Event
@@ -29,6 +31,10 @@ def describe_event(event: Event, *, dry_run: bool = False) -> str:
     place = f"{event.account}/{event.folder}: " if event.account else ""
     what = f': "{event.subject}" from {event.sender or "nobody"}' if event.identity else ""
     return printable(f"{place}{(_INTENDED if dry_run else _DONE)[event.action]}{f' ({why})' if why else ''}{what}")
+
+
+def describe_learnt(tally: Counter[str]) -> str:
+    return f"{counted(tally['learnt ham'], 'wanted message')} and {counted(tally['learnt spam'], 'spam')}"
 
 
 def describe_backlog(count: int) -> str:

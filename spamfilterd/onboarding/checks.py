@@ -129,7 +129,7 @@ def _model(home: Home, settings: Settings) -> Findings:
         try:
             LiveModel(home, settings, store).saved().scores([Message(text="a trial")])
         except ModelError as error:
-            cause = str(error).partition("; ")[0]
+            cause = error.cause
             if home.data_folder not in cause and not isinstance(error, OutdatedModelError):
                 yield Finding("failed", cause, "install spamfilterd again, or set `starter = false`")
             else:

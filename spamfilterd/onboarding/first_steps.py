@@ -16,7 +16,7 @@ from spamfilterd.filtering.decision import probability
 from spamfilterd.filtering.filter import Filter
 from spamfilterd.filtering.locks import daemon_pid
 from spamfilterd.filtering.sync.visit import Options
-from spamfilterd.filtering.wording import counted, describe_backlog
+from spamfilterd.filtering.wording import counted, describe_backlog, describe_learnt
 from spamfilterd.home import Home
 from spamfilterd.mailboxes.interface import Role
 from spamfilterd.onboarding import interview, preview, user_service
@@ -91,8 +91,7 @@ class FirstSteps:
             if error:
                 raise UserError(f"{error}. The config is written, and `spamfilterd run` goes on from here")
             filter.refit_if_due()
-            ham, spam = tally["learnt ham"], tally["learnt spam"]
-            say(f"Learnt from {counted(ham, 'wanted message')} and {counted(spam, 'spam')}.", indent="  ")
+            say(f"Learnt from {describe_learnt(tally)}.", indent="  ")
             with filter.learner() as learner:
                 if not learner.is_personal:
                     advice = f'Drag the spam that it misses to "{found.junk}", and it soon catches more.'

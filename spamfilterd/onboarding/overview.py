@@ -57,7 +57,7 @@ def overview(home: Home, now: float) -> Overview:
             cuts, is_personal = learner.cuts(settings.false_positive_cost, settings.threshold), learner.is_personal
         except ModelError as error:
             cuts, is_personal = None, False
-            problems.append(f"{str(error).partition('; ')[0]}; `spamfilterd retrain --full` rebuilds the model")
+            problems.append(f"{error.cause}; `spamfilterd retrain --full` rebuilds the model")
         counts = store.examples.counts()
         spam = sum(count for label, count in counts.items() if label.spam)
         corrections = store.events.latest(CORRECTIONS, (Action.DRAGGED_TO_JUNK, Action.RESCUED))

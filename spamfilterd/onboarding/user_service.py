@@ -25,7 +25,7 @@ def daemon_command(home: Home) -> list[str]:
 
 
 def home_option(home: Home) -> list[str]:
-    return [] if home.is_default else ["--home", home.data_folder]
+    return [] if home.folder is None else ["--home", home.data_folder]
 
 
 def unit_text(home: Home) -> str:
