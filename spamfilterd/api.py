@@ -5,12 +5,12 @@ import time
 from collections.abc import Iterable
 from typing import NamedTuple, Self
 
-from spamfilterd.filtering import refitting, teaching
 from spamfilterd.filtering.filter import Filter
 from spamfilterd.filtering.mail import Mail
 from spamfilterd.home import Home
 from spamfilterd.message.identity import identity
 from spamfilterd.store.store import Store
+from spamfilterd.training import teaching
 
 
 class Verdict(NamedTuple):
@@ -35,19 +35,17 @@ class SpamFilter:
 
     def learn(self, *messages: bytes, spam: bool) -> int:
         """How many labels changed."""
-        lessons = [teaching.lesson_from(raw, spam, time.time()) for raw in messages]
-        with Store(self._filter.home) as store, store.transaction():
-            changed = teaching.teach(store, lessons)
-            if changed >= refitting.BULK:
-                refitting.ask_for_fresh_fit(store)
-        teaching.put_in_effect(self._filter)
+        examples = [teaching.told_example(raw, spam, time.time()) for raw in messages]
+        with Store(self._filter.home) as store:
+            changed = teaching.teach(store, examples)
+        self._filter.apply_labels()
         return changed
 
     def forget(self, *messages: bytes) -> int:
         """How many had a label."""
         with Store(self._filter.home) as store:
             changed = teaching.forget(store, [identity(raw) for raw in messages])
-        teaching.put_in_effect(self._filter)
+        self._filter.apply_labels()
         return changed
 
     def close(self) -> None:

@@ -24,7 +24,7 @@ def command(as_json: bool) -> int:
       spamfilterd doctor
       spamfilterd doctor --json
     """
-    from spamfilterd.filtering.wording import counted
+    from spamfilterd.filtering.event_text import counted
     from spamfilterd.onboarding.checks import examine
     from spamfilterd.onboarding.terminal import say, wrapped
 

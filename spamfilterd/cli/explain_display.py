@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.text import Text
 
 from spamfilterd.evaluation.pushes import VISIBLE, shown_parts, word_totals
-from spamfilterd.filtering.wording import describe_event
+from spamfilterd.filtering.event_text import describe_event
 from spamfilterd.learning.evidence import Clue, Clues, Word
 from spamfilterd.learning.labels import Label
 from spamfilterd.message.display import printable
@@ -37,7 +37,8 @@ _LABEL_REASONS = {
     Label.TOLD_HAM: "you said so",
     Label.ANSWERED: "you answered or flagged it",
     Label.SENT: "you sent it",
-    Label.KEPT: "you read and kept it",
+    Label.PRESUMED_RESCUED: "you seem to have taken it out of Junk",
+    Label.KEPT: "you read it",
     Label.FOUND_IN_JUNK: "it was found in Junk",
     Label.LEFT_IN_JUNK: "you left it in Junk",
 }

@@ -13,16 +13,16 @@ import click
 
 from spamfilterd.cli.common import HOME_OPTION, JOBS_OPTION, current_home, warn
 from spamfilterd.errors import UserError
-from spamfilterd.filtering import refitting
 from spamfilterd.filtering.bulk import spread
+from spamfilterd.filtering.event_text import counted
 from spamfilterd.filtering.filter import Filter
-from spamfilterd.filtering.teaching import forget, lesson_from, put_in_effect, teach
-from spamfilterd.filtering.wording import counted
 from spamfilterd.mailboxes.files import Stored
 from spamfilterd.message.display import printable
 from spamfilterd.message.identity import identity
-from spamfilterd.store.examples import Lesson
+from spamfilterd.store.examples import StoredExample
 from spamfilterd.store.store import Store
+from spamfilterd.training import refitting
+from spamfilterd.training.teaching import forget, teach, told_example
 
 
 @click.command()
@@ -58,7 +58,7 @@ def command(paths: tuple[str, ...], spam: bool, ham: bool, unlearn: bool, jobs: 
             if not spool.tell():
                 raise UserError("there is no message on stdin; pipe one in, or name a PATH")
         counts = _apply(store, paths or [spool.name], None if unlearn else spam, jobs)
-        put_in_effect(filter)
+        filter.apply_labels()
     if not counts["read"] and not counts["failed"]:
         raise UserError(f"there are no messages in {', '.join(paths) or 'the input'}")
     changed, unchanged = counted(counts["changed"], "message"), counts["read"] - counts["changed"]
@@ -70,21 +70,19 @@ def command(paths: tuple[str, ...], spam: bool, ham: bool, unlearn: bool, jobs: 
 
 def _apply(store: Store, paths: Sequence[str], spam: bool | None, jobs: int | None) -> Counter[str]:
     counts: Counter[str] = Counter()
-    for lessons, identities, errors in spread(functools.partial(_prepare, spam, time.time()), paths, jobs):
+    for examples, identities, errors in spread(functools.partial(_prepare, spam, time.time()), paths, jobs):
         for error in errors:
             warn(printable(error))
         with store.transaction():
-            changed = teach(store, lessons) + forget(store, identities)
-            counts.update(changed=changed, read=len(lessons) + len(identities), failed=len(errors))
-            if changed and counts["changed"] >= refitting.BULK:
-                refitting.ask_for_fresh_fit(store)
+            changed = teach(store, examples, taught_before=counts["changed"]) + forget(store, identities)
+            counts.update(changed=changed, read=len(examples) + len(identities), failed=len(errors))
     return counts
 
 
-def _prepare(spam: bool | None, now: float, batch: list[Stored]) -> tuple[list[Lesson], list[bytes], list[str]]:
+def _prepare(spam: bool | None, now: float, batch: list[Stored]) -> tuple[list[StoredExample], list[bytes], list[str]]:
     """What to teach, what to forget, and what could not be read."""
     errors = [f"{one.path}: {one.error or 'it is empty'}" for one in batch if one.error or not one.raw]
     messages = [one.raw for one in batch if one.raw and not one.error]
     if spam is None:
         return [], [identity(raw) for raw in messages], errors
-    return [lesson_from(raw, spam, now) for raw in messages], [], errors
+    return [told_example(raw, spam, now) for raw in messages], [], errors

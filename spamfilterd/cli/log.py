@@ -7,7 +7,7 @@ import click
 
 from spamfilterd.cli.common import HOME_OPTION, SINCE, current_home, print_json
 from spamfilterd.filtering.decision import probability
-from spamfilterd.filtering.wording import describe_event
+from spamfilterd.filtering.event_text import describe_event
 from spamfilterd.store.events import Action, Event
 from spamfilterd.store.store import Store
 

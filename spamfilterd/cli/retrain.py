@@ -4,17 +4,17 @@ import click
 
 from spamfilterd.cli.common import HOME_OPTION, JOBS_OPTION, current_home, progress_bars, warn
 from spamfilterd.config import Settings
-from spamfilterd.filtering import refitting
-from spamfilterd.filtering.catching_up import catch_up
 from spamfilterd.filtering.decision import probability
+from spamfilterd.filtering.event_text import counted, describe_event, describe_learnt
 from spamfilterd.filtering.filter import Filter
-from spamfilterd.filtering.refitting import Outcome
-from spamfilterd.filtering.sync.visit import Options
-from spamfilterd.filtering.wording import counted, describe_event, describe_learnt
 from spamfilterd.home import Home
 from spamfilterd.message.display import printable
 from spamfilterd.store.events import Action
 from spamfilterd.store.store import Store
+from spamfilterd.sync.once import catch_up
+from spamfilterd.sync.visit import Options
+from spamfilterd.training import refitting
+from spamfilterd.training.refitting import Outcome
 
 
 @click.command()
@@ -53,7 +53,7 @@ def command(full: bool, rollback: bool, jobs: int | None) -> int:
                 refit(home, filter.settings, force=True)
             filter.refit_if_due()
         if Outcome.REFUSED in outcomes:
-            click.echo("The new fit did clearly worse on your past corrections, so the old one stays.")
+            click.echo("The new fit junked wanted mail that it was tested on, so it was refused.")
         elif Outcome.FITTED in outcomes:
             click.echo(f"Refitted the model on {counted(sum(filter.store.examples.counts().values()), 'example')}.")
         after = _threshold(filter)

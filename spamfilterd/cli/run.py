@@ -12,16 +12,16 @@ import click
 
 from spamfilterd.cli.common import HOME_OPTION, JOBS_OPTION, current_home, progress_bars, require_accounts, warn
 from spamfilterd.config import load_settings
-from spamfilterd.filtering.catching_up import Result, catch_up
+from spamfilterd.filtering.event_text import counted, describe_backlog, describe_event, describe_learnt
 from spamfilterd.filtering.filter import Filter
-from spamfilterd.filtering.locks import daemon_lock
-from spamfilterd.filtering.rehearsal import scratch_copy
-from spamfilterd.filtering.sync.visit import Options, Stopped
-from spamfilterd.filtering.wording import counted, describe_backlog, describe_event, describe_learnt
 from spamfilterd.home import Home
+from spamfilterd.locks import daemon_lock
 from spamfilterd.message.display import printable
 from spamfilterd.store.events import Action, Event
 from spamfilterd.store.store import Store
+from spamfilterd.sync.dry_run import scratch_copy
+from spamfilterd.sync.once import Result, catch_up
+from spamfilterd.sync.visit import Options, Stopped
 
 log = logging.getLogger("spamfilterd")
 

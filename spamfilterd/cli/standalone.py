@@ -4,7 +4,7 @@ import sys
 import time
 from collections.abc import Callable
 
-from spamfilterd.errors import ModelError
+from spamfilterd.errors import ModelError, OutdatedModelError
 from spamfilterd.filtering.failures import describe
 from spamfilterd.filtering.filter import Filter
 from spamfilterd.filtering.mail import Mail
@@ -24,8 +24,10 @@ def check(home: Home, raw: bytes) -> str:
 def tag(home: Home, raw: bytes) -> tuple[bytes, Callable[[], object]]:
     """What to write, and what to do once the mail is safely out."""
     store = Store(home, patience=NOTE_PATIENCE)
-    filter, mail = Filter(home, mend=False), Mail.read(raw)
+    filter, mail = Filter(home), Mail.read(raw)
     try:
+        (decision,) = filter.judge([mail], rebuild=False)
+    except OutdatedModelError:
         (decision,) = filter.judge([mail])
     except ModelError as error:
         cause = describe(error, home).partition("; ")[0]

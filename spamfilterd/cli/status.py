@@ -9,8 +9,8 @@ import click
 from spamfilterd.cli.common import HOME_OPTION, current_home, print_json
 from spamfilterd.cli.log import as_record
 from spamfilterd.filtering.decision import probability
+from spamfilterd.filtering.event_text import counted
 from spamfilterd.filtering.failures import EXPECTED, describe
-from spamfilterd.filtering.wording import counted
 from spamfilterd.onboarding.terminal import heading, say, say_row
 from spamfilterd.store.events import Action
 

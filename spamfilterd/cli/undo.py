@@ -6,17 +6,17 @@ import click
 
 from spamfilterd.cli.common import HOME_OPTION, SINCE, current_home, require_accounts, warn
 from spamfilterd.errors import UserError
+from spamfilterd.filtering.event_text import counted, describe_event
 from spamfilterd.filtering.failures import EXPECTED, describe
 from spamfilterd.filtering.filter import Filter
-from spamfilterd.filtering.sync.account import AccountSync
-from spamfilterd.filtering.sync.visit import Options
-from spamfilterd.filtering.wording import counted, describe_event
 from spamfilterd.mailboxes.files import read_messages
 from spamfilterd.message.display import printable
 from spamfilterd.message.identity import identity
 from spamfilterd.store.events import Action
 from spamfilterd.store.journal import Move
 from spamfilterd.store.store import Store
+from spamfilterd.sync.account import AccountSync
+from spamfilterd.sync.visit import Options
 
 
 @click.command()
@@ -53,6 +53,7 @@ def command(messages: tuple[str, ...], since: float | None, ham: bool) -> int:
             except EXPECTED as error:
                 warn(f"{printable(name)}: {describe(error, home)}")
                 return 1
+        filter.apply_labels()
     if put_back < len(moves):
         warn(f"{counted(len(moves) - put_back, 'message')} could not be put back: no longer in Junk")
     if put_back:

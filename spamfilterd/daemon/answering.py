@@ -13,10 +13,10 @@ from spamfilterd.filtering.failures import EXPECTED, describe
 from spamfilterd.filtering.filter import Filter
 from spamfilterd.filtering.mail import Mail
 from spamfilterd.filtering.notes import note_tagged
-from spamfilterd.filtering.teaching import forget, lesson_from, teach
 from spamfilterd.filtering.verdict_text import check_line
 from spamfilterd.message.identity import identity
 from spamfilterd.store.store import Store
+from spamfilterd.training.teaching import forget, teach, told_example
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +50,9 @@ class Answerer:
         """Scored together, which costs little more than scoring one."""
         try:
             mails = [Mail.read(request.message) for request in requests]
-            return [self._verdict(*each) for each in zip(requests, mails, self._filter.judge(mails), strict=True)]
+            # A rebuild would hold up every client, so it is left to the daemon's chores.
+            decisions = self._filter.judge(mails, rebuild=False)
+            return [self._verdict(*each) for each in zip(requests, mails, decisions, strict=True)]
         except Exception as error:
             return [self._failure(error)] if len(requests) == 1 else [self.answer(request) for request in requests]
 
@@ -68,7 +70,7 @@ class Answerer:
             if spam is None:
                 changed = forget(self._store, [identity(request.message)])
             else:
-                changed = teach(self._store, [lesson_from(request.message, spam, self._clock())])
+                changed = teach(self._store, [told_example(request.message, spam, self._clock())])
         return protocol.tell_reply(spam, bool(changed))
 
     def note(self, mail: Mail, decision: Decision) -> None:

@@ -5,10 +5,10 @@ import subprocess
 
 from spamfilterd.config import Settings
 from spamfilterd.filtering.decision import probability
-from spamfilterd.filtering.sync.visit import DAY, HOUR
-from spamfilterd.filtering.wording import counted
+from spamfilterd.filtering.event_text import counted
 from spamfilterd.message.display import printable
 from spamfilterd.store.store import Store
+from spamfilterd.sync.visit import DAY, HOUR
 
 log = logging.getLogger(__name__)
 

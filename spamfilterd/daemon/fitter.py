@@ -10,9 +10,9 @@ import msgspec
 from spamfilterd.config import Settings
 from spamfilterd.errors import UserError
 from spamfilterd.filtering.failures import describe
-from spamfilterd.filtering.refitting import Outcome, refit
-from spamfilterd.filtering.sync.visit import Stopped
 from spamfilterd.home import Home
+from spamfilterd.sync.visit import Stopped
+from spamfilterd.training.refitting import Outcome, refit
 
 
 class Fitter:

@@ -18,10 +18,10 @@ from spamfilterd.daemon.worker import Worker
 from spamfilterd.errors import UserError
 from spamfilterd.filtering.failures import EXPECTED, describe
 from spamfilterd.filtering.filter import Filter
-from spamfilterd.filtering.refitting import Outcome
-from spamfilterd.filtering.sync.visit import Options, Stopped
 from spamfilterd.home import Home
 from spamfilterd.store.store import Store
+from spamfilterd.sync.visit import Options, Stopped
+from spamfilterd.training.refitting import Outcome
 
 log = logging.getLogger(__name__)
 
@@ -143,4 +143,4 @@ class Service:
         if outcome is Outcome.FITTED:
             log.info("refitted the model")
         elif outcome is Outcome.REFUSED:
-            log.warning("a new fit did clearly worse on your corrections, so the old one stays")
+            log.warning("a new fit junked wanted mail that it was tested on, so it was refused")

@@ -7,12 +7,12 @@ import time
 from collections import deque
 
 from spamfilterd.config import Account
-from spamfilterd.filtering.catching_up import note_failure
+from spamfilterd.filtering.event_text import describe_backlog, describe_learnt
 from spamfilterd.filtering.failures import EXPECTED
 from spamfilterd.filtering.filter import Filter
-from spamfilterd.filtering.sync.account import AccountSync
-from spamfilterd.filtering.sync.visit import Options, Stopped
-from spamfilterd.filtering.wording import describe_backlog, describe_learnt
+from spamfilterd.sync.account import AccountSync
+from spamfilterd.sync.once import note_failure
+from spamfilterd.sync.visit import Options, Stopped
 
 log = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 from spamfilterd.errors import UserError
 from spamfilterd.evaluation.replay import Item
 from spamfilterd.evaluation.table import Entry, Layout, Table, read_table
-from spamfilterd.filtering.wording import counted
+from spamfilterd.filtering.event_text import counted
 from spamfilterd.learning.labels import Label
 from spamfilterd.mailboxes import unpack
 from spamfilterd.message.parse import from_text, parse
@@ -57,7 +57,7 @@ def read_dataset(path: str, layout: Layout, watch: Watch = iter) -> Dataset:
 def own_mail(store: Store) -> Dataset:
     with store.transaction(write=False):
         stored = store.examples.in_arrival_order()
-        examples = list(stored)
+        examples, identities = list(stored), stored.identities
     labels = [example.label for example in examples]
     notes = []
     if left := labels.count(Label.LEFT_IN_JUNK):
@@ -71,9 +71,9 @@ def own_mail(store: Store) -> Dataset:
         notes.append(
             f"{weak:,} of the labels say only where the mail lay (read and kept, or in Junk); some may be wrong."
         )
-    items = [Item(example.message, example.label.spam) for example in examples]
+    items = [Item(example.message, example.label.spam, label=example.label) for example in examples]
     origins = [label.value.replace("-", " ") for label in labels]
-    return Dataset("Your mail", "mailbox", items, origins, notes, labels=labels, identities=stored.identities)
+    return Dataset("Your mail", "mailbox", items, origins, notes, labels=labels, identities=identities)
 
 
 def _lists_files(table: Table, folder: str) -> bool:

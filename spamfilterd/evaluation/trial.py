@@ -13,8 +13,8 @@ from spamfilterd.evaluation.baselines import baselines
 from spamfilterd.evaluation.dataset import Dataset, Watch
 from spamfilterd.evaluation.metrics import Bools, Figures, Floats, Judged, measure
 from spamfilterd.evaluation.replay import Replay, replay
-from spamfilterd.filtering.live_model import starter_for
 from spamfilterd.learning.learner import Learner
+from spamfilterd.training.trainer import starter_for
 
 Rows = NDArray[np.intp]
 

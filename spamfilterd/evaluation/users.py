@@ -1,9 +1,10 @@
 """Simulated users: what each does with a judged message, and the label that the real rules make of it."""
 
+import math
 import random
 from typing import NamedTuple
 
-from spamfilterd.learning.labels import Label, settled_label
+from spamfilterd.learning.labels import Judgement, Label, inferred_label
 
 CORRECTION_DELAY = 20  # messages
 SETTLING_DELAY = 200
@@ -38,10 +39,10 @@ class Simulation:
         self._random = random.Random(seed)
         self._slips = 0
 
-    def react(self, *, spam: bool, margin: float, suspected: bool) -> Reaction | None:
-        """The label that a message earns, if any. `margin` and `suspected` are as in `settled_label`."""
+    def react(self, *, spam: bool, judgement: Judgement) -> Reaction | None:
+        """The label that a message earns, if any."""
         user, chance = self._user, self._random.random
-        junked = margin >= 0
+        junked = judgement.margin >= 0
         drag = Reaction(CORRECTION_DELAY, Label.RESCUED if junked else Label.MOVED_TO_JUNK)
         if junked != spam:
             if chance() < (user.junks_missed_spam if spam else user.rescues_wanted_mail):
@@ -51,5 +52,5 @@ class Simulation:
             self._slips -= 1
             return drag
         read = not junked and (not spam or chance() < user.opens_spam_left)
-        label = settled_label(in_junk=junked, read=read, margin=margin, suspected=suspected)
+        label = inferred_label(in_junk=junked, read=read, trashed=False, waited=math.inf, judgement=judgement)
         return Reaction(SETTLING_DELAY, label) if label else None

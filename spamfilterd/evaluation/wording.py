@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from spamfilterd.evaluation.metrics import Figures
 from spamfilterd.evaluation.trial import Summary
-from spamfilterd.filtering.wording import counted
+from spamfilterd.filtering.event_text import counted
 
 ABSENT = "n/a"
 COLUMNS = ("Ham kept", "Ham junked", "Spam missed", "Spam caught", "Cost", "1-ROCA")

@@ -9,17 +9,19 @@ from spamfilterd.filtering.mail import Mail
 from spamfilterd.filtering.rules import Rules
 from spamfilterd.learning.labels import Label
 from spamfilterd.learning.learner import Cuts
-from spamfilterd.message.headers import Headers, message_ids
+from spamfilterd.message.headers import Headers
 from spamfilterd.message.limits import READ_LIMIT
 
 GTUBE = "XJS*C4JDBQADN1.NSBN3*2IDNEN*GTUBE-STANDARD-ANTI-UBE-TEST-EMAIL*C.34X"
 _GTUBE_BYTES = GTUBE.encode()
 REQUIRED_POINTS = 5.0
+HARVESTED = 3  # so many of the user's Message-IDs in spam show that spammers can read them all, as on a public list
 
 
 class AddressBook(Protocol):
     def is_correspondent(self, address: str) -> bool: ...
-    def sent_any(self, message_ids: Sequence[str]) -> bool: ...
+    def sent_among(self, message_ids: Sequence[str]) -> set[str]: ...
+    def cited_by_spam(self) -> set[str]: ...
 
 
 class Hit(NamedTuple):
@@ -71,11 +73,11 @@ class Judge(NamedTuple):
 
     def _hits(self, mail: Mail, label: Label | None) -> tuple[Hit, ...]:
         """The one rule that settles the verdict, or else every nudge."""
-        if GTUBE in mail.message.text or mail.raw.find(_GTUBE_BYTES, 0, READ_LIMIT) >= 0:
-            return (Hit("GTUBE", "the GTUBE test string", "spam"),)
         if label is not None and label.certain:
             verdict = "spam" if label.spam else "ham"
             return (Hit(f"USER_SAID_{verdict.upper()}", f"you marked this message as {verdict}", verdict),)
+        if GTUBE in mail.message.text or mail.raw.find(_GTUBE_BYTES, 0, READ_LIMIT) >= 0:
+            return (Hit("GTUBE", "the GTUBE test string", "spam"),)
         if self.rules.rule or self.address_book:
             return self._rule_hits(mail)
         return ()
@@ -99,9 +101,17 @@ class Judge(NamedTuple):
                     return (Hit(f"RULE_{action.upper()}", f"{rule.name} ({action})", verdict),)
         nudges = [Hit("RULE_NUDGE", f"{rule.name} (nudge)", points=rule.points or 0.0) for rule in fired]
         if book := self.address_book:
-            cited = f"{headers.first('in-reply-to')} {headers.first('references')}"
-            if self.rules.protect_replies and book.sent_any(message_ids(cited)):
+            is_correspondent = book.is_correspondent(address) and believable()
+            if self.rules.protect_replies and _is_reply(book, headers, is_correspondent):
                 return (Hit("REPLY_TO_SENT", "a reply to a message that you sent", "ham"),)
-            if self.rules.correspondent_points and book.is_correspondent(address) and believable():
+            if self.rules.correspondent_points and is_correspondent:
                 nudges.append(Hit("CORRESPONDENT", "from someone you wrote to", points=self.rules.correspondent_points))
         return tuple(nudges)
+
+
+def _is_reply(book: AddressBook, headers: Headers, is_correspondent: bool) -> bool:
+    """Whether it cites a sent message whose Message-ID is not known to be in spammers' hands."""
+    if not (sent := book.sent_among(headers.cited_ids())):
+        return False
+    abused = book.cited_by_spam()
+    return bool(sent - abused) and (is_correspondent or len(abused) < HARVESTED)

@@ -7,15 +7,16 @@ from contextlib import contextmanager, suppress
 from typing import Self
 
 from spamfilterd.config import Settings, load_settings
-from spamfilterd.errors import ModelError, OutdatedModelError, UserError
-from spamfilterd.filtering import refitting
+from spamfilterd.errors import ModelError, UserError
 from spamfilterd.filtering.decision import Decision, Judge
-from spamfilterd.filtering.live_model import LiveModel, file_stamp
 from spamfilterd.filtering.mail import Mail
 from spamfilterd.filtering.rules import load_rules
 from spamfilterd.home import Home
 from spamfilterd.learning.learner import Learner
+from spamfilterd.locks import daemon_pid
 from spamfilterd.store.store import Store
+from spamfilterd.training import refitting
+from spamfilterd.training.live_model import CHECKPOINT_EVERY, LiveModel, file_stamp, save_checkpoint
 
 log = logging.getLogger(__name__)
 
@@ -23,12 +24,11 @@ Refit = Callable[[Home, Settings], refitting.Outcome]
 
 
 class Filter:
-    """Safe to share between threads. It reads the database and never writes to it."""
+    """Safe to share between threads. Nothing is fitted or written while its lock is held."""
 
-    def __init__(self, home: Home, *, refit: Refit = refitting.refit, mend: bool = True) -> None:
-        """Without `mend`, a damaged model raises ModelError instead of being rebuilt on the spot."""
+    def __init__(self, home: Home, *, refit: Refit = refitting.refit) -> None:
         self.home = home
-        self._refit, self._mend = refit, mend
+        self._refit = refit
         self._lock = threading.RLock()
         self._read_config()
         self._open()
@@ -62,21 +62,28 @@ class Filter:
         return self._model
 
     @contextmanager
-    def learner(self) -> Iterator[Learner]:
-        """The model in effect, which no other thread changes meanwhile."""
+    def learner(self, *, rebuild: bool = True) -> Iterator[Learner]:
+        """The model in effect, which no other thread changes meanwhile.
+
+        One that is damaged or outdated is rebuilt first. Without `rebuild`, it raises ModelError.
+        """
         with self._lock:
             try:
                 learner = self._live_model().current()
             except ModelError as error:
-                if not self._mend and not isinstance(error, OutdatedModelError):
+                if not rebuild:
                     raise
-                if self.refit_if_due() is not refitting.Outcome.NOT_DUE:
-                    log.warning("%s; the model was rebuilt from the stored examples", error.cause)
-                learner = self._live_model().current()
+                cause = error.cause
+            else:
+                yield learner
+                return
+        if self.refit_if_due() is not refitting.Outcome.NOT_DUE:
+            log.warning("%s; the model was rebuilt from the stored examples", cause)
+        with self.learner(rebuild=False) as learner:
             yield learner
 
-    def judge(self, mails: Sequence[Mail]) -> list[Decision]:
-        with self.learner() as learner:
+    def judge(self, mails: Sequence[Mail], *, rebuild: bool = True) -> list[Decision]:
+        with self.learner(rebuild=rebuild) as learner:
             settings, store = self.settings, self.store
             cuts = learner.cuts(settings.false_positive_cost, settings.threshold)
             address_book = store.contacts if store.contacts.any() else None
@@ -88,6 +95,7 @@ class Filter:
             ]
 
     def refit_if_due(self) -> refitting.Outcome:
+        """Makes a full fit if one is due, and otherwise a checkpoint if one is."""
         with self._lock:
             due = refitting.is_due(self._live_model())
             if due and self.is_config_edited:
@@ -95,7 +103,20 @@ class Filter:
                 with suppress(UserError):
                     self.reload()
                 due = refitting.is_due(self._model)
-        return self._refit(self.home, self.settings) if due else refitting.Outcome.NOT_DUE
+            if needs_checkpoint := self._model.unsaved >= CHECKPOINT_EVERY:
+                self._model.unsaved = 0
+        if due:
+            return self._refit(self.home, self.settings)
+        if needs_checkpoint:
+            save_checkpoint(self.home, self.settings)
+        return refitting.Outcome.NOT_DUE
+
+    def apply_labels(self) -> None:
+        """A stored label counts at once, unless it takes a fresh fit. Routine fits are left to a running daemon."""
+        with self._lock:
+            asked = self._live_model().store.fits.is_fresh_fit_asked()
+        if asked or daemon_pid(self.home) is None:
+            self.refit_if_due()
 
     def close(self) -> None:
         self.store.close()

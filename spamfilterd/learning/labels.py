@@ -15,7 +15,8 @@ class Label(Enum):
     TOLD_HAM = "told-ham"
     ANSWERED = "answered"  # or flagged
     SENT = "sent"
-    KEPT = "kept"  # read, and left in an ordinary folder for days
+    PRESUMED_RESCUED = "presumed-rescued"  # it seems to have come out of Junk, but we did not see it happen
+    KEPT = "kept"  # read, and then left in an ordinary folder or trashed
     FOUND_IN_JUNK = "found-in-junk"
     LEFT_IN_JUNK = "left-in-junk"  # junked by us far above the cut; never evidence for the threshold
 
@@ -34,7 +35,11 @@ class Label(Enum):
     @property
     def strength(self) -> int:
         """2 certain, 1 strong, 0 weak."""
-        return 2 if self.certain else 1 if self in (Label.ANSWERED, Label.SENT) else 0
+        return 2 if self.certain else 1 if self in (Label.ANSWERED, Label.SENT, Label.PRESUMED_RESCUED) else 0
+
+    def overrules(self, earlier: "Label") -> bool:
+        """Whether it replaces an earlier label on the same message."""
+        return self.strength > earlier.strength or (self.certain and self.spam != earlier.spam)
 
 
 class Example(NamedTuple):
@@ -42,19 +47,29 @@ class Example(NamedTuple):
     label: Label
 
 
-EXAMPLE_LIMIT = 50_000
+class Judgement(NamedTuple):
+    """What the model made of a message when it came, before any rule."""
+
+    margin: float  # its score less the spam cut
+    suspected: bool  # it was taken for spam, so being opened does not make it ham
+    vouched: bool = False  # evidence apart from the user's model speaks for it
+
+
 FAR_ABOVE_CUT = 2.0  # log-odds
 NEAR_THE_CUT = 1.0
+SETTLING_TIME = 3 * 86400.0  # seconds
 
 
-def settled_label(*, in_junk: bool, read: bool, margin: float | None, suspected: bool) -> Label | None:
-    """The weak label of a message that has been left where it is for days.
+def inferred_label(
+    *, in_junk: bool, read: bool, trashed: bool, waited: float, judgement: Judgement | None
+) -> Label | None:
+    """The weak label of a message that the user has not corrected.
 
-    `margin` is its score less the spam cut when it arrived, None if we never judged it. `suspected` says that the
-    user's own model took it for spam: some people open spam and leave it. That counts only near the cut,
-    because the wanted mail that looked a little like spam is the most worth learning.
+    `in_junk` says that we junked it and it is still there. `waited` is the seconds since it was junked, or read, or
+    else first seen; it is infinite for mail that was there before we came. Only such mail lacks a `judgement`, and
+    only if it was read and kept.
     """
+    settled = waited >= SETTLING_TIME
     if in_junk:
-        return Label.LEFT_IN_JUNK if margin is not None and margin >= FAR_ABOVE_CUT else None
-    opened_spam = suspected and (margin is None or margin >= -NEAR_THE_CUT)
-    return Label.KEPT if read and not opened_spam else None
+        return Label.LEFT_IN_JUNK if settled and judgement and judgement.margin >= FAR_ABOVE_CUT else None
+    return Label.KEPT if read and (settled or trashed) and not (judgement and judgement.suspected) else None

@@ -11,7 +11,7 @@ import numpy as np
 
 from spamfilterd.home import bundled
 from spamfilterd.learning.blend import PERSONAL, Blend, Tally, blend
-from spamfilterd.learning.labels import Example, Label
+from spamfilterd.learning.labels import NEAR_THE_CUT, Example, Judgement, Label
 from spamfilterd.learning.leniency import leniency
 from spamfilterd.learning.modelfile import read_model, write_model
 from spamfilterd.learning.padding import padding_scores
@@ -38,11 +38,6 @@ FIRST_SCALE = 3.0  # of every feature, before the first fit
 USUAL_COST = 50.0
 CLEARANCE = 2.5  # log-odds past the cut at which a certain label holds its message
 COPY_ALLOWANCE = 0.45  # of a push, lost on a near copy
-
-FEWEST_BETWEEN_FITS = 10  # labels
-MOST_BETWEEN_FITS = 5000
-QUICK_FIT = 5000  # examples
-GROWTH_BETWEEN_FITS = (0.06, 0.17)  # while fits are quick, and after
 
 VIEW_EXPERTS = np.array([view.expert for view in VIEWS])
 
@@ -89,12 +84,6 @@ class Learner:
         return self.tally.trust >= PERSONAL
 
     @property
-    def refit_due(self) -> bool:
-        growth = GROWTH_BETWEEN_FITS[self.fitted > QUICK_FIT]
-        gap = min(max(self.fitted * growth, FEWEST_BETWEEN_FITS), MOST_BETWEEN_FITS)
-        return sum(self.tally) - self.fitted >= gap
-
-    @property
     def blend(self) -> Blend:
         return blend(self.tally, self.starter is not None)
 
@@ -135,6 +124,11 @@ class Learner:
         if not self.starter and not self.tally.spam:  # nothing is known of spam, however low the cut is set
             spam = max(spam, 0.0)
         return Cuts(min(spam, 0.0), spam)
+
+    def judgement(self, message: Message, score: float, cuts: Cuts) -> Judgement:
+        """Suspicion counts only near the cut: wanted mail that looks a little like spam is the most worth learning."""
+        margin = score - cuts.spam
+        return Judgement(margin, suspected=self.is_personal and score >= cuts.ham and margin >= -NEAR_THE_CUT)
 
     def learn(self, example: Example, *, seen_before: bool = False) -> None:
         """`seen_before`: the message has been learnt already, so its score is no evidence."""

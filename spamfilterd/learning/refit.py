@@ -1,4 +1,4 @@
-"""The full fit over the stored examples, and the check that it has not gone wrong.
+"""The full fit over the stored examples.
 
 Importing this imports scikit-learn. It fails only if the starter's file is damaged.
 """
@@ -62,19 +62,6 @@ def refit(
         example = examples[number]
         learner.insist(example, featurise([example.message], use_headers))
     return learner
-
-
-def is_clearly_worse(
-    candidate: Learner, current: Learner, corrections: Sequence[Example], false_positive_cost: float
-) -> bool:
-    """Whether the candidate gets several more of the user's corrections wrong, at a higher cost."""
-    messages = [example.message for example in corrections]
-    spam = np.array([example.label.spam for example in corrections], bool)
-    new, old = (
-        (learner.scores(messages) >= learner.cuts(false_positive_cost).spam) != spam for learner in (candidate, current)
-    )
-    costs = np.where(spam, 1.0, false_positive_cost)
-    return bool(new.sum() - old.sum() >= max(3, len(spam) / 20) and costs @ new > costs @ old)
 
 
 class _Reading(NamedTuple):

@@ -48,6 +48,10 @@ class Headers:
         values = (value[:HEADER_LENGTH_LIMIT].encode("latin-1") for value in self._undecoded(name))
         return [address for value in values for address in addresses(charsets.decode(value))]
 
+    def cited_ids(self) -> list[str]:
+        """The Message-IDs that it claims to answer."""
+        return message_ids(f"{self.first('in-reply-to')} {self.first('references')}")
+
     def received_at(self) -> float | None:
         """The date of the top Received field, in seconds since the epoch."""
         from email.utils import mktime_tz, parsedate_tz

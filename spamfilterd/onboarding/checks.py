@@ -10,12 +10,11 @@ from typing import Literal, NamedTuple
 
 from spamfilterd.config import Account, Settings, load_settings
 from spamfilterd.errors import ModelError, OutdatedModelError
+from spamfilterd.filtering.event_text import counted
 from spamfilterd.filtering.failures import EXPECTED, describe
-from spamfilterd.filtering.live_model import LiveModel
-from spamfilterd.filtering.locks import daemon_pid
 from spamfilterd.filtering.rules import load_rules
-from spamfilterd.filtering.wording import counted
 from spamfilterd.home import Home
+from spamfilterd.locks import daemon_pid
 from spamfilterd.mailboxes.imap.mailbox import POLL_INTERVAL
 from spamfilterd.mailboxes.imap.session import Session
 from spamfilterd.mailboxes.maildir.layout import Layout
@@ -23,6 +22,7 @@ from spamfilterd.message.record import Message
 from spamfilterd.onboarding import user_service
 from spamfilterd.onboarding.survey import Survey, location, survey
 from spamfilterd.store.store import Store
+from spamfilterd.training.live_model import LiveModel
 
 LONGEST_SOCKET_PATH = 107  # bytes, on Linux
 

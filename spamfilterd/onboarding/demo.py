@@ -12,9 +12,9 @@ from contextlib import ExitStack
 import click
 
 from spamfilterd.filtering.decision import probability
+from spamfilterd.filtering.event_text import counted
 from spamfilterd.filtering.filter import Filter
 from spamfilterd.filtering.mail import Mail
-from spamfilterd.filtering.wording import counted
 from spamfilterd.message.identity import identity
 from spamfilterd.onboarding.demo_stage import INBOX, JUNK, Stage
 from spamfilterd.onboarding.terminal import heading, say, say_row

@@ -11,19 +11,19 @@ import click
 
 from spamfilterd.config import Account, load_settings
 from spamfilterd.errors import UserError
-from spamfilterd.filtering.catching_up import catch_up
 from spamfilterd.filtering.decision import probability
+from spamfilterd.filtering.event_text import counted, describe_backlog, describe_learnt
 from spamfilterd.filtering.filter import Filter
-from spamfilterd.filtering.locks import daemon_pid
-from spamfilterd.filtering.sync.visit import Options
-from spamfilterd.filtering.wording import counted, describe_backlog, describe_learnt
 from spamfilterd.home import Home
+from spamfilterd.locks import daemon_pid
 from spamfilterd.mailboxes.interface import Role
 from spamfilterd.onboarding import interview, preview, user_service
 from spamfilterd.onboarding.config_file import free_name, with_tilde, write_account
 from spamfilterd.onboarding.interview import Draft
 from spamfilterd.onboarding.survey import Survey, location
 from spamfilterd.onboarding.terminal import Asker, heading, say, say_row
+from spamfilterd.sync.once import catch_up
+from spamfilterd.sync.visit import Options
 
 ROWS = 10
 Progress = Callable[[], AbstractContextManager[Callable[[str, int, int], None]]]

@@ -5,15 +5,15 @@ from typing import Literal, NamedTuple
 
 from spamfilterd.config import Account, load_settings
 from spamfilterd.errors import ModelError
-from spamfilterd.filtering.live_model import LiveModel
-from spamfilterd.filtering.locks import daemon_pid
-from spamfilterd.filtering.sync.visit import DAY, HOUR
 from spamfilterd.home import Home
 from spamfilterd.learning.learner import Cuts
+from spamfilterd.locks import daemon_pid
 from spamfilterd.onboarding.survey import location
 from spamfilterd.store.accounts import Health
 from spamfilterd.store.events import Action, Event
 from spamfilterd.store.store import Store
+from spamfilterd.sync.visit import DAY, HOUR
+from spamfilterd.training.live_model import LiveModel
 
 RECENT = 7 * DAY
 CORRECTIONS = 5

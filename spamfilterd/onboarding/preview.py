@@ -5,17 +5,17 @@ from typing import NamedTuple
 
 from spamfilterd.config import Settings
 from spamfilterd.errors import UserError
-from spamfilterd.filtering.catching_up import catch_up
 from spamfilterd.filtering.filter import Filter
-from spamfilterd.filtering.live_model import starter_for
-from spamfilterd.filtering.rehearsal import scratch_copy
-from spamfilterd.filtering.sync.visit import Options
 from spamfilterd.home import Home
 from spamfilterd.learning.labels import Label
 from spamfilterd.learning.refit import refit
 from spamfilterd.message.record import Message
 from spamfilterd.store.events import Action, Event
 from spamfilterd.store.store import Store
+from spamfilterd.sync.dry_run import scratch_copy
+from spamfilterd.sync.once import catch_up
+from spamfilterd.sync.visit import Options
+from spamfilterd.training.trainer import starter_for
 
 MOST_OF_A_KIND = 1200  # keeps the trial to a few seconds
 HELD_OUT = 0.25

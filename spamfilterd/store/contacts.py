@@ -22,5 +22,10 @@ class Contacts:
         rows = self.db.execute("SELECT kind FROM contacts WHERE kind IN ('own', 'recipient') AND value = ?", (address,))
         return rows.fetchall() == [("recipient",)]
 
-    def sent_any(self, message_ids: Sequence[str]) -> bool:
-        return bool(self.db.rows_in("SELECT 1 FROM contacts WHERE kind = 'message-id' AND value IN ({})", message_ids))
+    def sent_among(self, message_ids: Sequence[str]) -> set[str]:
+        query = "SELECT value FROM contacts WHERE kind = 'message-id' AND value IN ({})"
+        return {message_id for (message_id,) in self.db.rows_in(query, message_ids)}
+
+    def cited_by_spam(self) -> set[str]:
+        """The Message-IDs from Sent that were cited by what the user called spam."""
+        return {message_id for (message_id,) in self.db.execute("SELECT message_id FROM spam_citations")}

@@ -2,7 +2,7 @@
 
 import sqlite3
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple, overload
 
 import msgspec
@@ -10,22 +10,32 @@ import msgspec
 from spamfilterd.learning.labels import Example, Label
 from spamfilterd.message.record import Message
 from spamfilterd.store.database import Database
+from spamfilterd.store.fits import Fits
 
 _WITH_CONTENT = "FROM labels JOIN examples USING (seq)"
-_CORRECTION_WORTH = 3
 
 
-class Lesson(NamedTuple):
+class StoredExample(NamedTuple):
     """A label ready to be stored."""
 
     identity: bytes
     label: Label
     arrived: float
     content: bytes
+    cited: Sequence[str] = ()  # the Message-IDs that it claims to answer
 
     @classmethod
-    def of(cls, identity: bytes, label: Label, arrived: float, message: Message) -> "Lesson":
-        return cls(identity, label, arrived, zlib.compress(msgspec.msgpack.encode(message), 1))
+    def of(
+        cls, identity: bytes, label: Label, arrived: float, message: Message, cited: Sequence[str] = ()
+    ) -> "StoredExample":
+        return cls(identity, label, arrived, zlib.compress(msgspec.msgpack.encode(message), 1), cited)
+
+
+class Entry(NamedTuple):
+    """A label in the log, without its content."""
+
+    seq: int
+    label: Label
 
 
 class Logged(NamedTuple):
@@ -45,29 +55,35 @@ class Examples:
     def __init__(self, db: Database) -> None:
         self.db = db
 
-    def add(self, lesson: Lesson) -> bool:
+    def add(self, example: StoredExample) -> bool:
         """False if the message already has a label that says as much, or one that this cannot overrule."""
-        label = lesson.label
+        label = example.label
         with self.db.transaction():
-            old = self.label(lesson.identity)
+            old = self.label(example.identity)
             if old is not None:
-                changed_mind = label.certain and label.spam != old.spam
-                if not changed_mind and label.strength <= old.strength:
+                if not label.overrules(old):
                     return False
-                self.forget(lesson.identity)
-            worth = _CORRECTION_WORTH if label.correction else label.strength
+                self.db.execute("DELETE FROM labels WHERE identity = ?", (example.identity,))
             seq = self.db.execute(
-                "INSERT INTO labels (identity, label, worth, replaces, arrived) VALUES (?, ?, ?, ?, ?)",
-                (lesson.identity, label.value, worth, old is not None, lesson.arrived),
+                "INSERT INTO labels (identity, label, replaces, arrived) VALUES (?, ?, ?, ?)",
+                (example.identity, label.value, old is not None, example.arrived),
             ).lastrowid
-            self.db.execute("INSERT INTO examples VALUES (?, ?)", (seq, lesson.content))
+            self.db.execute("INSERT INTO examples VALUES (?, ?)", (seq, example.content))
+            if label.certain and label.spam:
+                self.db.executemany(
+                    "INSERT INTO spam_citations SELECT ?, value FROM contacts WHERE kind = 'message-id' AND value = ?",
+                    ((seq, message_id) for message_id in set(example.cited)),
+                )
         return True
 
-    def forget(self, identity: bytes) -> tuple[int, bool] | None:
-        """If it had a label: that label's place in the log, and whether it replaced an earlier one."""
-        found = self.db.execute("SELECT seq, replaces FROM labels WHERE identity = ?", (identity,)).fetchone()
-        self.db.execute("DELETE FROM labels WHERE identity = ?", (identity,))
-        return (found[0], bool(found[1])) if found else None
+    def forget(self, identity: bytes) -> bool:
+        """Withdraws the message's label, and asks for a fit if that is what it takes. False if it had none."""
+        with self.db.transaction():
+            found = self.db.execute("SELECT seq, replaces FROM labels WHERE identity = ?", (identity,)).fetchone()
+            if found:
+                self.db.execute("DELETE FROM labels WHERE identity = ?", (identity,))
+                Fits(self.db).note_forgotten(*found)
+        return bool(found)
 
     def label(self, identity: bytes) -> Label | None:
         name = self.db.value("SELECT label FROM labels WHERE identity = ?", identity)
@@ -88,40 +104,42 @@ class Examples:
         for seq, label, content, replaces in self.db.execute(query, (after,)):
             yield Logged(seq, _example(label, content), bool(replaces))
 
-    def in_arrival_order(self) -> "StoredExamples":
-        """Use it inside one transaction, so that no row goes missing meanwhile."""
-        return StoredExamples(self.db, self.db.execute(f"SELECT seq, identity {_WITH_CONTENT} ORDER BY arrived, seq"))
+    def entries(self) -> list[Entry]:
+        """In arrival order."""
+        query = f"SELECT seq, label {_WITH_CONTENT} ORDER BY arrived, seq"
+        return [Entry(seq, Label(name)) for seq, name in self.db.execute(query)]
 
-    def certain(self, through: int, count: int) -> list[Example]:
-        """The latest corrections, then the latest other certain labels."""
-        query = f"SELECT seq, identity {_WITH_CONTENT} WHERE worth >= 2 AND seq <= ? ORDER BY worth DESC, seq DESC"
-        return list(StoredExamples(self.db, self.db.execute(f"{query} LIMIT ?", (through, count))))
+    def read(self, entries: Sequence[Entry]) -> "ExampleReader":
+        """Use it inside one transaction with `entries`, so that no row goes missing meanwhile."""
+        return ExampleReader(self.db, [entry.seq for entry in entries])
+
+    def in_arrival_order(self) -> "ExampleReader":
+        return self.read(self.entries())
 
     def counts(self) -> dict[Label, int]:
         return {Label(name): n for name, n in self.db.execute(f"SELECT label, count(*) {_WITH_CONTENT} GROUP BY label")}
 
-    def evict(self, limit: int) -> None:
-        """Drops the weakest labels first, and the oldest among equals. A rescue loses its content only."""
-        query = f"SELECT seq {_WITH_CONTENT} ORDER BY worth DESC, arrived DESC, seq DESC LIMIT -1 OFFSET ?"
+    def evict(self, seqs: Collection[int]) -> None:
+        """A rescue loses its content only."""
+        rows = [(seq,) for seq in seqs]
         with self.db.transaction():
-            excess = self.db.execute(query, (limit,)).fetchall()
-            self.db.executemany("DELETE FROM examples WHERE seq = ?", excess)
-            self.db.executemany(f"DELETE FROM labels WHERE seq = ? AND label != '{Label.RESCUED.value}'", excess)
+            self.db.executemany("DELETE FROM examples WHERE seq = ?", rows)
+            self.db.executemany(f"DELETE FROM labels WHERE seq = ? AND label != '{Label.RESCUED.value}'", rows)
 
 
-class StoredExamples(Sequence[Example]):
-    """Examples that are read when asked for, so that a full store need not fit in memory."""
+class ExampleReader(Sequence[Example]):
+    """Reads examples when they are asked for, so that a full store need not fit in memory."""
 
-    def __init__(self, db: Database, rows: Iterator[tuple[int, bytes]]) -> None:
-        self._db = db
-        self._rows = list(rows)
+    def __init__(self, db: Database, seqs: list[int]) -> None:
+        self._db, self._seqs = db, seqs
 
     @property
     def identities(self) -> list[bytes]:
-        return [identity for _, identity in self._rows]
+        by_seq = dict(self._db.rows_in("SELECT seq, identity FROM labels WHERE seq IN ({})", self._seqs))
+        return [by_seq[seq] for seq in self._seqs]
 
     def __len__(self) -> int:
-        return len(self._rows)
+        return len(self._seqs)
 
     @overload
     def __getitem__(self, index: int) -> Example: ...
@@ -129,8 +147,8 @@ class StoredExamples(Sequence[Example]):
     def __getitem__(self, index: slice) -> list[Example]: ...
     def __getitem__(self, index: int | slice) -> Example | list[Example]:
         if isinstance(index, slice):
-            return [self._read(seq) for seq, _ in self._rows[index]]
-        return self._read(self._rows[index][0])
+            return [self._read(seq) for seq in self._seqs[index]]
+        return self._read(self._seqs[index])
 
     def _read(self, seq: int) -> Example:
         return _example(*self._db.execute(f"SELECT label, content {_WITH_CONTENT} WHERE seq = ?", (seq,)).fetchone())

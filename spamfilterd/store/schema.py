@@ -102,4 +102,13 @@ MIGRATIONS = (
     );
     CREATE INDEX events_identity ON events (identity);
     """,
+    """
+    ALTER TABLE labels DROP COLUMN worth;
+    -- The Message-IDs from Sent that were cited by what the user called spam.
+    CREATE TABLE spam_citations (
+        seq INTEGER REFERENCES labels ON DELETE CASCADE,
+        message_id TEXT,
+        PRIMARY KEY (seq, message_id)
+    ) WITHOUT ROWID;
+    """,
 )

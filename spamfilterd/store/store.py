@@ -9,6 +9,7 @@ from spamfilterd.store.contacts import Contacts
 from spamfilterd.store.database import BUSY_SECONDS, MEMORY, Database
 from spamfilterd.store.events import Events
 from spamfilterd.store.examples import Examples
+from spamfilterd.store.fits import Fits
 from spamfilterd.store.journal import Journal
 from spamfilterd.store.sightings import Sightings
 
@@ -27,6 +28,7 @@ class Store:
         self.contacts = Contacts(self.db)
         self.events = Events(self.db)
         self.examples = Examples(self.db)
+        self.fits = Fits(self.db)
         self.journal = Journal(self.db)
         self.sightings = Sightings(self.db)
 

@@ -7,7 +7,7 @@ from spamfilterd.evaluation.replay import Item, replay
 from spamfilterd.home import Home
 from spamfilterd.learning.labels import Label
 from spamfilterd.message.parse import parse
-from spamfilterd.store.examples import Lesson
+from spamfilterd.store.examples import StoredExample
 from spamfilterd.store.store import Store
 from tests.evaluation.support import labelled_mail, labelled_texts, write_csv, write_index
 from tests.support import mail
@@ -32,7 +32,7 @@ def test_own_mail_is_the_default_and_is_left_alone(tmp_path):
     with Store(Home(tmp_path)) as store:
         for number, label in enumerate([Label.KEPT, Label.TOLD_SPAM, Label.LEFT_IN_JUNK] * 10):
             message = parse((mail.spam if label.spam else mail.ham)(number))
-            store.examples.add(Lesson.of(bytes([number]), label, number, message))
+            store.examples.add(StoredExample.of(bytes([number]), label, number, message))
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     out = spamfilterd("evaluate", home=tmp_path).out
     assert "20 messages (10 ham, 10 spam)" in out and "not judged: 10 spam" in out

@@ -4,8 +4,8 @@ import time
 
 import pytest
 
-from spamfilterd.filtering.locks import daemon_lock
 from spamfilterd.home import Home
+from spamfilterd.locks import daemon_lock
 from spamfilterd.onboarding.overview import overview
 from tests.support.cli import Daemon, configure, short_home, spamfilterd
 from tests.support.mail import GTUBE, ham, marker, message, spam

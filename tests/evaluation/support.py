@@ -7,7 +7,7 @@ from spamfilterd.home import Home
 from spamfilterd.learning.labels import Label
 from spamfilterd.message.identity import identity
 from spamfilterd.message.parse import parse
-from spamfilterd.store.examples import Lesson
+from spamfilterd.store.examples import StoredExample
 from spamfilterd.store.store import Store
 from tests.support import mail
 from tests.support.cli import configure
@@ -50,5 +50,5 @@ def taught_home(home, settings="starter = false"):
     with Store(Home(home)) as store, store.transaction():
         for number in range(30):
             for label, raw in ((Label.TOLD_HAM, mail.ham(number)), (Label.TOLD_SPAM, mail.spam(number))):
-                store.examples.add(Lesson.of(identity(raw), label, number, parse(raw)))
+                store.examples.add(StoredExample.of(identity(raw), label, number, parse(raw)))
     return home

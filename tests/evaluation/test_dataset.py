@@ -8,7 +8,7 @@ from spamfilterd.evaluation.table import Layout
 from spamfilterd.home import Home
 from spamfilterd.learning.labels import Label
 from spamfilterd.message.parse import parse
-from spamfilterd.store.examples import Lesson
+from spamfilterd.store.examples import StoredExample
 from spamfilterd.store.store import Store
 from tests.evaluation.support import write_index
 from tests.support import mail
@@ -35,7 +35,7 @@ def test_an_index_is_known_by_its_content(tmp_path, dress):
     (tmp_path / "data/00002.eml").write_bytes(gzip.compress(RAWS[2]))
     dataset = read(tmp_path)
     assert dataset.kind == "index"
-    assert dataset.items == [(parse(raw), bool(number), True) for number, raw in enumerate(RAWS)]
+    assert dataset.items == [(parse(raw), bool(number), True, None) for number, raw in enumerate(RAWS)]
 
 
 def test_a_capitalised_label_is_not_learnt_and_the_notes_say_so(tmp_path):
@@ -59,7 +59,7 @@ def test_texts_that_are_links_are_not_taken_for_paths(tmp_path):
 def test_the_filters_own_verdicts_and_sent_mail_are_no_truth(tmp_path):
     with Store(Home(tmp_path)) as store:
         for number, label in enumerate(Label):
-            store.examples.add(Lesson.of(bytes([number]), label, -number, parse(mail.ham(number))))
+            store.examples.add(StoredExample.of(bytes([number]), label, -number, parse(mail.ham(number))))
         dataset = own_mail(store)
     assert dataset.labels == list(Label)[::-1]
     unfit = {label for label, fit in zip(dataset.labels, dataset.is_truth, strict=True) if not fit}

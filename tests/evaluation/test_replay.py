@@ -1,10 +1,10 @@
 import pytest
 
 from spamfilterd.config import Settings
-from spamfilterd.evaluation import replay as replaying
 from spamfilterd.evaluation.replay import Item, replay
 from spamfilterd.evaluation.users import CORRECTION_DELAY, SETTLING_DELAY, USERS, Simulation
-from spamfilterd.learning.labels import Label
+from spamfilterd.learning.labels import Judgement, Label
+from spamfilterd.training import retention
 from tests.support.lessons import messages
 
 ITEMS = [
@@ -29,7 +29,7 @@ def test_no_score_depends_on_its_own_label_or_a_later_one():
 def test_it_learns_and_refits():
     played = play()
     assert played.verdicts[-20:] == ["ham", "spam"] * 10
-    assert played.learner.fitted > 100
+    assert played.learner.notes["fit_size"] > 100
 
 
 def test_what_is_not_to_be_learnt_is_only_scored():
@@ -40,8 +40,8 @@ def test_what_is_not_to_be_learnt_is_only_scored():
 
 
 def test_the_example_limit_holds(monkeypatch):
-    monkeypatch.setattr(replaying, "EXAMPLE_LIMIT", 25)
-    assert play(ITEMS[:50]).learner.fitted == 25
+    monkeypatch.setattr(retention, "EXAMPLE_LIMIT", 24)
+    assert play(ITEMS[:50]).learner.notes["fit_size"] == 24
 
 
 def test_a_users_corrections_come_late_and_history_at_once():
@@ -52,7 +52,7 @@ def test_a_users_corrections_come_late_and_history_at_once():
 
 def shares(user, *, spam, margin):
     simulation = Simulation(USERS[user], seed=1)
-    reactions = [simulation.react(spam=spam, margin=margin, suspected=False) for _ in range(4000)]
+    reactions = [simulation.react(spam=spam, judgement=Judgement(margin, False)) for _ in range(4000)]
     return {reaction: reactions.count(reaction) / 4000 for reaction in set(reactions) if reaction}
 
 
@@ -69,6 +69,6 @@ def test_three_in_a_hundred_of_the_noisy_users_drags_are_wrong():
     drags = [
         spam
         for spam in (True, False) * 10_000
-        if simulation.react(spam=spam, margin=-9, suspected=False).label is Label.MOVED_TO_JUNK
+        if simulation.react(spam=spam, judgement=Judgement(-9, False)).label is Label.MOVED_TO_JUNK
     ]
     assert drags.count(False) / len(drags) == pytest.approx(0.03, abs=0.005)

@@ -69,7 +69,8 @@ def test_precedence_and_that_the_score_never_changes(decide):
     assert decide(both, raw).rule == "rule 2 (allow)"
     assert decide(both, raw, label=Label.TOLD_SPAM).verdict == "spam"
     assert decide("", raw, label=Label.KEPT).verdict == "spam"
-    assert decide(both, raw + GTUBE.encode(), score=-9, label=Label.RESCUED).verdict == "spam"
+    assert decide(both, raw + GTUBE.encode(), score=-9, label=Label.KEPT).verdict == "spam"
+    assert decide("", raw + GTUBE.encode(), label=Label.TOLD_HAM).verdict == "ham"
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,8 @@ from contextlib import closing
 from pathlib import Path
 from unittest import mock
 
-from spamfilterd.filtering.refitting import refit
-from spamfilterd.filtering.teaching import lesson_from, teach
+from spamfilterd.training.refitting import refit
+from spamfilterd.training.teaching import teach, told_example
 from tests.support.mail import GTUBE, ham, message, spam
 from tests.support.users import MaildirUser
 from tests.support.world import World
@@ -27,7 +27,7 @@ def fill(home):
         world.drag(rescued, "INBOX")
         world.sync()
         refit(world.home, world.filter.settings, force=True)
-        teach(world.store, [lesson_from(message("sailing", 1), True, world.clock())])
+        teach(world.store, [told_example(message("sailing", 1), True, world.clock())])
         world.store.db.execute("UPDATE accounts SET location = 'Maildir'")
         world.store.db.execute("VACUUM")
     (home / "config.toml").write_text(CONFIG)

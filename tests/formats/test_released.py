@@ -43,7 +43,7 @@ def test_labels_contacts_and_sightings_are_whole(home):
         assert sorted(labels, key=list(Label).index) == (
             [Label.RESCUED, Label.TOLD_SPAM, Label.SENT] + [Label.KEPT] * 40 + [Label.FOUND_IN_JUNK] * 40
         )
-        assert store.contacts.sent_any([marker("work", 1).decode()])
+        assert store.contacts.sent_among([marker("work", 1).decode()])
         for held in MaildirUser(home / "Maildir").messages():
             assert store.sightings.deliveries_of(identity(held.raw), Headers(held.raw).route())
 

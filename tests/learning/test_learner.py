@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from spamfilterd.errors import ModelError
-from spamfilterd.learning.labels import Example, Label, settled_label
+from spamfilterd.learning.labels import Example, Judgement, Label, inferred_label
 from spamfilterd.learning.learner import Learner, starter_path
 from spamfilterd.message.parse import from_text, parse
 from spamfilterd.message.record import Message
@@ -31,7 +31,7 @@ def test_labels_count_before_any_fit():
             learner.learn(example)
     assert verdicts(learner, messages("work", NEW)) == {"ham"}
     assert verdicts(learner, messages("pills", NEW)) == {"spam"}
-    assert (learner.counts, learner.is_personal, learner.refit_due) == ((80, 80), True, True)
+    assert (learner.counts, learner.is_personal) == ((80, 80), True)
 
 
 @either_starter
@@ -129,7 +129,7 @@ def test_a_loaded_learner_goes_on_exactly_like_the_original(tmp_path):
             each.learn(example)
     mail = messages("garden", NEW)
     assert loaded.scores(mail).tolist() == learner.scores(mail).tolist()
-    assert (loaded.cuts(50), loaded.refit_due, loaded.notes) == (learner.cuts(50), True, {"through": 80})
+    assert (loaded.cuts(50), loaded.notes) == (learner.cuts(50), {"through": 80})
     assert (tmp_path / "model").read_bytes() == saved
 
 
@@ -147,15 +147,18 @@ def test_scoring_and_explaining_need_numpy_alone():
 
 
 @pytest.mark.parametrize(
-    ("in_junk", "read", "margin", "suspected", "label"),
+    ("in_junk", "read", "trashed", "days", "judgement", "label"),
     [
-        (True, False, 5.0, True, Label.LEFT_IN_JUNK),
-        (True, False, 0.5, True, None),
-        (False, False, -9.0, False, None),
-        (False, True, None, False, Label.KEPT),
-        (False, True, -3.0, True, Label.KEPT),
-        (False, True, -0.5, True, None),
+        (True, False, False, 9, Judgement(5.0, True), Label.LEFT_IN_JUNK),
+        (True, False, False, 0, Judgement(5.0, True), None),
+        (True, False, False, 9, Judgement(0.5, True), None),
+        (False, False, False, 9, Judgement(-9.0, False), None),
+        (False, True, False, 9, None, Label.KEPT),
+        (False, True, False, 0, Judgement(-3.0, False), None),
+        (False, True, True, 0, Judgement(-3.0, False), Label.KEPT),
+        (False, True, True, 9, Judgement(-0.5, True), None),
     ],
 )
-def test_settled_mail(in_junk, read, margin, suspected, label):
-    assert settled_label(in_junk=in_junk, read=read, margin=margin, suspected=suspected) is label
+def test_inferred_labels(in_junk, read, trashed, days, judgement, label):
+    waited = days * 86400
+    assert inferred_label(in_junk=in_junk, read=read, trashed=trashed, waited=waited, judgement=judgement) is label

@@ -2,10 +2,8 @@ import pytest
 
 from spamfilterd.learning import fitting
 from spamfilterd.learning.labels import Example, Label
-from spamfilterd.learning.learner import Learner
-from spamfilterd.learning.refit import is_clearly_worse
 from spamfilterd.message.parse import own_words, parse
-from tests.support.lessons import fitted, history, labelled, messages, verdicts
+from tests.support.lessons import fitted, history, messages, verdicts
 from tests.support.mail import spam
 
 NEW = range(1000, 1030)
@@ -19,7 +17,7 @@ def tells_them_apart(learner):
 def test_one_class_after_the_other(use_headers):
     learner = fitted(history(120, 120), use_headers=use_headers)
     assert tells_them_apart(learner)
-    assert (learner.counts, learner.refit_due) == ((120, 120), False)
+    assert learner.counts == (120, 120)
 
 
 @pytest.mark.parametrize(("ham", "junk"), [(0, 0), (1, 0), (0, 1), (1, 1), (200, 0), (0, 200), (2, 200)])
@@ -56,11 +54,3 @@ def test_more_examples_than_the_working_set(monkeypatch):
 
 def test_the_fit_is_the_same_on_any_number_of_cores():
     assert (fitted(history(100, 100)).own.table == fitted(history(100, 100), jobs=2).own.table).all()
-
-
-def test_a_fit_that_forgets_corrections_is_clearly_worse():
-    corrections = labelled("pills", 10, Label.MOVED_TO_JUNK) + labelled("work", 10, Label.RESCUED)
-    good, blank = fitted(history(60, 60) + corrections), Learner.fresh(use_headers=True, starter=None)
-    assert is_clearly_worse(blank, good, corrections, 50)
-    assert not is_clearly_worse(good, blank, corrections, 50)
-    assert not is_clearly_worse(blank, good, [], 50)

@@ -3,7 +3,7 @@ from spamfilterd.filtering.mail import Mail
 from spamfilterd.home import Home
 from spamfilterd.learning.labels import Label
 from spamfilterd.onboarding import preview
-from spamfilterd.store.examples import Lesson
+from spamfilterd.store.examples import StoredExample
 from spamfilterd.store.store import Store
 from tests.support.mail import ham, spam
 
@@ -13,7 +13,7 @@ def trial(folder, labelled):
         with store.transaction():
             for arrived, (raw, label) in enumerate(labelled):
                 mail = Mail.read(raw)
-                store.examples.add(Lesson.of(mail.identity, label, arrived, mail.message))
+                store.examples.add(StoredExample.of(mail.identity, label, arrived, mail.message))
         return preview.hold_out(store, Settings(starter=False, threshold=0.5))
 
 

@@ -9,7 +9,7 @@ from spamfilterd.learning.labels import Label
 from spamfilterd.message.record import Message
 from spamfilterd.store import events
 from spamfilterd.store.database import Database
-from spamfilterd.store.examples import Lesson
+from spamfilterd.store.examples import StoredExample
 from spamfilterd.store.schema import MIGRATIONS
 from spamfilterd.store.store import Store
 
@@ -21,7 +21,7 @@ def store(tmp_path):
 
 
 def lesson(name, label, arrived=0.0):
-    return Lesson.of(name, label, arrived, Message(text="x" * 2000))
+    return StoredExample.of(name, label, arrived, Message(text="x" * 2000))
 
 
 @pytest.mark.parametrize(
@@ -41,15 +41,11 @@ def test_which_label_stands(store, first, second, standing):
     assert store.examples.counts() == {standing: 1}
 
 
-def test_eviction_keeps_corrections_longest_and_rescues_for_ever(store):
-    oldest_first = [Label.RESCUED, Label.MOVED_TO_JUNK, Label.TOLD_HAM, Label.ANSWERED, Label.KEPT, Label.FOUND_IN_JUNK]
-    for age, label in enumerate(oldest_first):
-        store.examples.add(lesson(label.value.encode(), label, age))
-    store.examples.evict(5)
-    assert set(store.examples.counts()) == set(oldest_first) - {Label.KEPT}
-    store.examples.evict(2)
-    assert set(store.examples.counts()) == {Label.RESCUED, Label.MOVED_TO_JUNK}
-    store.examples.evict(0)
+def test_an_evicted_rescue_keeps_its_label(store):
+    for label in Label:
+        store.examples.add(lesson(label.value.encode(), label))
+    store.examples.evict([entry.seq for entry in store.examples.entries()])
+    assert store.examples.counts() == {}
     assert store.examples.labels([label.value.encode() for label in Label]) == {b"rescued": Label.RESCUED}
 
 

@@ -4,11 +4,11 @@ import time
 
 from spamfilterd.filtering.filter import Filter
 from spamfilterd.filtering.mail import Mail
-from spamfilterd.filtering.sync.account import AccountSync
-from spamfilterd.filtering.sync.visit import Options
 from spamfilterd.home import Home
 from spamfilterd.message.identity import identity
 from spamfilterd.store.store import Store
+from spamfilterd.sync.account import AccountSync
+from spamfilterd.sync.visit import Options
 from tests.support.cli import configure
 from tests.support.mail import ham, spam
 

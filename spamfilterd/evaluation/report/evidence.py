@@ -8,12 +8,12 @@ import numpy as np
 
 from spamfilterd.evaluation.pushes import shown_parts, word_totals
 from spamfilterd.evaluation.trial import Rows, Trial
-from spamfilterd.filtering.live_model import starter_for
 from spamfilterd.learning.evidence import explain, strongest_clues
 from spamfilterd.learning.labels import Example, Label
 from spamfilterd.learning.learner import Learner
 from spamfilterd.learning.refit import refit
 from spamfilterd.message.display import printable
+from spamfilterd.training.trainer import starter_for
 
 EXPLAINED_IN_A_CELL = 250
 _WORDS = 12

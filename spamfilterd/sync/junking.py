@@ -8,16 +8,16 @@ from spamfilterd.errors import UserError
 from spamfilterd.filtering.decision import Decision
 from spamfilterd.filtering.mail import Mail
 from spamfilterd.filtering.notes import event_for
-from spamfilterd.filtering.sync import moving
-from spamfilterd.filtering.sync.labelling import judge
-from spamfilterd.filtering.sync.scanning import read
-from spamfilterd.filtering.sync.sighting import Scan
-from spamfilterd.filtering.sync.visit import Seen, Visit, by_folder, chunks
 from spamfilterd.mailboxes.interface import Flags
 from spamfilterd.message.parse import parse
 from spamfilterd.store.events import Action
 from spamfilterd.store.journal import Kind
 from spamfilterd.store.sightings import Place, Task
+from spamfilterd.sync import moving
+from spamfilterd.sync.labelling import judge
+from spamfilterd.sync.scanning import read
+from spamfilterd.sync.sighting import Scan
+from spamfilterd.sync.visit import Seen, Visit, by_folder, chunks
 
 log = logging.getLogger(__name__)
 

@@ -3,14 +3,14 @@
 from spamfilterd.filtering.decision import Decision
 from spamfilterd.filtering.mail import Mail
 from spamfilterd.filtering.notes import event_for
-from spamfilterd.filtering.sync.visit import DAY, Visit, chunks
-from spamfilterd.learning.labels import Label, settled_label
+from spamfilterd.learning.labels import Judgement, Label, inferred_label
 from spamfilterd.mailboxes.interface import Flags
 from spamfilterd.message.parse import own_words, parse
 from spamfilterd.message.record import Message
 from spamfilterd.store.events import Action
-from spamfilterd.store.examples import Lesson
+from spamfilterd.store.examples import StoredExample
 from spamfilterd.store.sightings import Delivery
+from spamfilterd.sync.visit import DAY, Visit, chunks
 
 SETTLING_TIME = 3 * DAY
 
@@ -31,7 +31,7 @@ def award(visit: Visit, delivery: Delivery, label: Label, message: Message, fold
         message = own_words(message)
         if not message.text.strip():
             return False
-    learnt = store.examples.add(Lesson.of(delivery.identity, label, delivery.arrived, message))
+    learnt = store.examples.add(StoredExample.of(delivery.identity, label, delivery.arrived, message))
     visit.tally["learnt spam" if label.spam else "learnt ham"] += learnt
     return learnt
 
@@ -50,7 +50,9 @@ def earned_by_flags(visit: Visit, delivery: Delivery, flags: Flags, *, settled: 
     if since is None or (not settled and visit.now() - since < SETTLING_TIME):
         return None
     read = bool(flags & Flags.SEEN)
-    return settled_label(in_junk=delivery.in_junk, read=read, margin=delivery.margin, suspected=delivery.suspected)
+    margin = delivery.margin
+    judgement = Judgement(margin or 0.0, delivery.suspected and (margin is None or margin >= -1))
+    return inferred_label(in_junk=delivery.in_junk, read=read, trashed=False, waited=SETTLING_TIME, judgement=judgement)
 
 
 def judge(visit: Visit, deliveries: list[Delivery], mails: list[Mail]) -> list[Decision]:

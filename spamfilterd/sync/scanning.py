@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from spamfilterd.filtering.bulk import parsed_ahead
-from spamfilterd.filtering.refitting import BULK, ask_for_fresh_fit
-from spamfilterd.filtering.sync.sighting import Scan, record
-from spamfilterd.filtering.sync.visit import Visit, chunks
 from spamfilterd.mailboxes.interface import Fetched, Role
 from spamfilterd.message.record import Message
 from spamfilterd.store.events import Action, Event
 from spamfilterd.store.sightings import Place, Task
+from spamfilterd.sync.sighting import Scan, record
+from spamfilterd.sync.visit import Visit, chunks
+from spamfilterd.training.schedule import BULK
 
 # The most messages read from one folder in one go. The rest are only listed.
 JUNK_LIMIT = 10_000
@@ -107,7 +107,7 @@ def read(visit: Visit, kind: Scan, keys: Sequence[str]) -> None:
         with visit.store.transaction(durable=False):
             labelled = sum(record(visit, kind, one, message) for one, message in zip(fetched, messages, strict=True))
             if labelled and kind.history and (kind.first_run or len(keys) >= BULK):
-                ask_for_fresh_fit(visit.store)
+                visit.store.fits.ask_for_fresh_fit()
         _note_misses(visit, kind.folder, chunk, {one.key for one in fetched})
         done += len(chunk)
         if kind.history:

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from spamfilterd.filtering.mail import Mail
 from spamfilterd.filtering.notes import event_for
-from spamfilterd.filtering.sync import moving
-from spamfilterd.filtering.sync.aftermath import still_in_junk, way_back
-from spamfilterd.filtering.sync.visit import Visit, chunks
 from spamfilterd.learning.labels import Label
 from spamfilterd.store.events import Action
-from spamfilterd.store.examples import Lesson
+from spamfilterd.store.examples import StoredExample
 from spamfilterd.store.journal import Kind, Move
+from spamfilterd.sync import moving
+from spamfilterd.sync.aftermath import still_in_junk, way_back
+from spamfilterd.sync.visit import Visit, chunks
 
 
 def put_back(visit: Visit, moves: Sequence[Move], *, as_ham: bool) -> None:
@@ -22,7 +22,9 @@ def put_back(visit: Visit, moves: Sequence[Move], *, as_ham: bool) -> None:
                 mail, delivery = Mail.read(one.fetched.raw), one.delivery
                 delivery.suspected, delivery.margin = True, None  # so that lying read in the inbox does not make it ham
                 if as_ham:
-                    visit.store.examples.add(Lesson.of(mail.identity, Label.RESCUED, delivery.arrived, mail.message))
+                    visit.store.examples.add(
+                        StoredExample.of(mail.identity, Label.RESCUED, delivery.arrived, mail.message)
+                    )
                 event = event_for(Action.MOVING, mail, None, visit.now())
                 plans.append(moving.Plan(one, Kind.UNDO, event, target=way_back(visit, found[one.place])))
             begun = moving.begin(visit, plans)

@@ -4,11 +4,11 @@ A server without MOVE, or one that dies in the middle of it, can leave a message
 removed only when both have just been read and found to be that message, and the other is not marked as deleted.
 """
 
-from spamfilterd.filtering.sync.moving import may_junk, record_abandoned, record_done
-from spamfilterd.filtering.sync.visit import Seen, Visit
 from spamfilterd.mailboxes.interface import Flags, Role, numbering
 from spamfilterd.store.journal import TO_JUNK, Move
 from spamfilterd.store.sightings import Task
+from spamfilterd.sync.moving import may_junk, record_abandoned, record_done
+from spamfilterd.sync.visit import Seen, Visit
 
 
 def recover(visit: Visit) -> list[Move]:

@@ -14,21 +14,21 @@ from typing import Self
 from spamfilterd.config import Account
 from spamfilterd.errors import MailboxError
 from spamfilterd.filtering.filter import Filter
-from spamfilterd.filtering.locks import locked
-from spamfilterd.filtering.sync.aftermath import reconsider
-from spamfilterd.filtering.sync.corrections import learn_from_drags
-from spamfilterd.filtering.sync.junking import judge_arrivals, judge_backlog
-from spamfilterd.filtering.sync.labelling import settle
-from spamfilterd.filtering.sync.moving import carry_out
-from spamfilterd.filtering.sync.recovery import recover
-from spamfilterd.filtering.sync.scanning import scan
-from spamfilterd.filtering.sync.undoing import put_back
-from spamfilterd.filtering.sync.visit import DAY, HOUR, Options, Visit
+from spamfilterd.locks import locked
 from spamfilterd.mailboxes.connect import open_mailbox
 from spamfilterd.mailboxes.interface import Mailbox
 from spamfilterd.store.journal import Move
 from spamfilterd.store.sightings import Task
 from spamfilterd.store.store import Store
+from spamfilterd.sync.aftermath import reconsider
+from spamfilterd.sync.corrections import learn_from_drags
+from spamfilterd.sync.junking import judge_arrivals, judge_backlog
+from spamfilterd.sync.labelling import settle
+from spamfilterd.sync.moving import carry_out
+from spamfilterd.sync.recovery import recover
+from spamfilterd.sync.scanning import scan
+from spamfilterd.sync.undoing import put_back
+from spamfilterd.sync.visit import DAY, HOUR, Options, Visit
 
 log = logging.getLogger(__name__)
 

@@ -6,13 +6,13 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from spamfilterd.errors import MailboxError
-from spamfilterd.filtering.sync.corrections import change_sides
-from spamfilterd.filtering.sync.visit import DAY, MINUTE, Seen, Visit
 from spamfilterd.learning.labels import Label
 from spamfilterd.mailboxes.interface import Flags
 from spamfilterd.store.events import Action, Event
 from spamfilterd.store.journal import TO_JUNK, Kind, Move
 from spamfilterd.store.sightings import Delivery, Place, Task
+from spamfilterd.sync.corrections import change_sides
+from spamfilterd.sync.visit import DAY, MINUTE, Seen, Visit
 
 NEW_FOR = 7 * DAY
 JUST_ARRIVED = 5 * MINUTE

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from spamfilterd.filtering.decision import Decision
 from spamfilterd.filtering.mail import Mail
 from spamfilterd.filtering.notes import event_for
-from spamfilterd.filtering.sync import moving
-from spamfilterd.filtering.sync.labelling import judge
-from spamfilterd.filtering.sync.visit import Seen, Visit, chunks
 from spamfilterd.mailboxes.interface import Flags
 from spamfilterd.store.events import Action, Event
 from spamfilterd.store.journal import Kind, Move
 from spamfilterd.store.sightings import CROSSINGS, Place
+from spamfilterd.sync import moving
+from spamfilterd.sync.labelling import judge
+from spamfilterd.sync.visit import Seen, Visit, chunks
 
 MOST_FOLLOWERS = 20
 RECONSIDERED = 500  # the latest messages on each side

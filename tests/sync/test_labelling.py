@@ -113,8 +113,8 @@ def test_a_forged_verdict_header_neither_spares_nor_teaches(world):
 
 
 def test_history_parsed_by_other_processes_is_stored_alike(tmp_path, maildir_user, monkeypatch):
-    monkeypatch.setattr("spamfilterd.filtering.sync.scanning.WORTH_SHARING", 1)
-    monkeypatch.setattr("spamfilterd.filtering.sync.visit.CHUNK", 3)
+    monkeypatch.setattr("spamfilterd.sync.scanning.WORTH_SHARING", 1)
+    monkeypatch.setattr("spamfilterd.sync.visit.CHUNK", 3)
     for number in range(20):
         maildir_user.deliver(ham(number), flags="S", age=number + 10)
     stored = []

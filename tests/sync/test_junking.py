@@ -5,10 +5,10 @@ import pytest
 
 from spamfilterd.errors import MailboxError
 from spamfilterd.filtering.filter import Filter
-from spamfilterd.filtering.sync import scanning
-from spamfilterd.filtering.sync.account import AccountSync
-from spamfilterd.filtering.sync.visit import Options, Stopped
 from spamfilterd.learning.labels import Label
+from spamfilterd.sync import scanning
+from spamfilterd.sync.account import AccountSync
+from spamfilterd.sync.visit import Options, Stopped
 from tests.support.mail import GTUBE, ham, spam
 from tests.support.users import MaildirUser
 from tests.support.world import DAY, World, marker_of
@@ -119,7 +119,7 @@ def test_a_broken_folder_stops_no_filtering(world, caplog):
 
 def test_first_run_reads_only_the_newest_and_resumes(new_world, monkeypatch):
     monkeypatch.setattr(scanning, "FOLDER_LIMIT", 6)
-    monkeypatch.setattr("spamfilterd.filtering.sync.visit.CHUNK", 2)
+    monkeypatch.setattr("spamfilterd.sync.visit.CHUNK", 2)
     world, progress = new_world, []
     mails = [world.deliver(ham(n), flags="S", age=(n + 5) * DAY) for n in reversed(range(10))][::-1]
     with pytest.raises(Stopped):

@@ -6,13 +6,13 @@ It is none if the message was on both sides all along, as with a backup folder, 
 
 from collections import Counter
 
-from spamfilterd.filtering.sync.labelling import award
-from spamfilterd.filtering.sync.scanning import scan
-from spamfilterd.filtering.sync.visit import DAY, Visit, chunks
 from spamfilterd.learning.labels import Label
 from spamfilterd.mailboxes.interface import Flags
 from spamfilterd.message.parse import parse
 from spamfilterd.store.sightings import CROSSINGS, Delivery, Place, Task
+from spamfilterd.sync.labelling import award
+from spamfilterd.sync.scanning import scan
+from spamfilterd.sync.visit import DAY, Visit, chunks
 
 COPY_EXPIRES = 3 * DAY  # if the original goes later than this, it was purged and not dragged
 FEWEST_FOR_A_RENAME, TOO_MANY_FOR_DRAGS = 3, 10

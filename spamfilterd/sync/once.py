@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from spamfilterd.filtering.failures import EXPECTED, describe
 from spamfilterd.filtering.filter import Filter
-from spamfilterd.filtering.sync.account import AccountSync, register
-from spamfilterd.filtering.sync.visit import Options
 from spamfilterd.store.store import Store
+from spamfilterd.sync.account import AccountSync, register
+from spamfilterd.sync.visit import Options
 
 
 class Result(NamedTuple):

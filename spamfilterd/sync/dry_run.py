@@ -6,9 +6,9 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from spamfilterd.filtering.live_model import FIT
 from spamfilterd.home import Home
 from spamfilterd.store.store import Store
+from spamfilterd.training.live_model import FIT
 
 
 @contextmanager

@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-from spamfilterd.filtering.sync.labelling import award, earned_by_flags
-from spamfilterd.filtering.sync.visit import DAY, Visit
 from spamfilterd.learning.labels import Label
 from spamfilterd.mailboxes.interface import Fetched, Flags, Role, is_from_sync_tool
 from spamfilterd.message.headers import Headers, message_ids
@@ -12,6 +10,8 @@ from spamfilterd.message.parse import parse
 from spamfilterd.message.record import Message
 from spamfilterd.store.events import Event
 from spamfilterd.store.sightings import Delivery, Place, Task
+from spamfilterd.sync.labelling import award, earned_by_flags
+from spamfilterd.sync.visit import DAY, Visit
 
 STRAIGHT_FROM_CLASSIFY = 2.0  # seconds
 

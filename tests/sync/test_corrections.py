@@ -1,9 +1,9 @@
 import pytest
 
-from spamfilterd.filtering.sync import scanning
-from spamfilterd.filtering.sync.account import AccountSync
-from spamfilterd.filtering.sync.visit import Options
 from spamfilterd.learning.labels import Label
+from spamfilterd.sync import scanning
+from spamfilterd.sync.account import AccountSync
+from spamfilterd.sync.visit import Options
 from tests.support.mail import ham, message, near_copy, spam
 from tests.support.world import DAY, marker_of
 

@@ -10,17 +10,15 @@ from contextlib import suppress
 from spamfilterd.config import Settings
 from spamfilterd.errors import ModelError, OutdatedModelError
 from spamfilterd.home import Home
-from spamfilterd.learning.learner import Learner, starter_path
+from spamfilterd.learning.learner import Learner
 from spamfilterd.store.store import Store
+from spamfilterd.training.schedule import BULK
+from spamfilterd.training.trainer import Trainer, starter_for
 
 FIT = "fit.model"
 PREVIOUS_FIT = "previous.model"
 CHECKPOINT = "checkpoint.model"  # the fit with some of the log replayed: only a cache
 CHECKPOINT_EVERY = 12  # labels
-
-
-def starter_for(settings: Settings) -> str | None:
-    return starter_path() if settings.starter else None
 
 
 def file_stamp(path: str) -> int:
@@ -33,13 +31,14 @@ def file_stamp(path: str) -> int:
 
 
 class LiveModel:
-    def __init__(self, home: Home, settings: Settings, store: Store) -> None:
+    def __init__(self, home: Home, settings: Settings, store: Store, jobs: int = 1) -> None:
         self.home, self.settings, self.store = home, settings, store
-        self._files = (home.data(FIT), home.data(CHECKPOINT))
+        self.trainer = Trainer(store.examples, settings, starter_for(settings), jobs)
+        self.unsaved = 0  # labels that a new process would have to replay
+        self._fit_path = home.data(FIT)
         self._learner: Learner | None = None
-        self._stamps = (0, 0)
+        self._fit_stamp = 0
         self._data_version = -1
-        self._unsaved = 0
 
     def current(self) -> Learner:
         """Cheap when nothing has changed. It does not notice writes made through its own connection."""
@@ -53,52 +52,40 @@ class LiveModel:
         return learner
 
     def saved(self) -> Learner:
-        """As far as it has got, without reading the log."""
-        if self._learner is None or self._stamps != self._read_stamps():
+        """The model as far as it has got, without reading the log."""
+        stamp = file_stamp(self._fit_path)
+        if self._learner is None or self._fit_stamp != stamp:
             self._learner = None
-            self._stamps, self._data_version, self._unsaved = self._read_stamps(), -1, 0
-            self._learner = self._checkpoint() or self._last_fit()
+            self._fit_stamp, self._data_version, self.unsaved = stamp, -1, 0
+            self._learner = self._checkpoint() or self.last_fit()
         return self._learner
-
-    def _read_stamps(self) -> tuple[int, int]:
-        return file_stamp(self._files[0]), file_stamp(self._files[1])
 
     def _caught_up(self, learner: Learner) -> Learner:
         examples = self.store.examples
         with self.store.transaction(write=False):
             notes = learner.notes
+            if examples.latest() - notes["through"] >= BULK and self.store.fits.is_fresh_fit_asked():
+                return learner  # the fit will be done sooner than the replay
             if examples.count_between(notes["fit_through"], notes["through"]) != notes["replayed"]:
                 # A label that it had learnt was changed or forgotten.
-                learner, self._unsaved = self._last_fit(), CHECKPOINT_EVERY
-                notes = learner.notes
-            for seq, example, replaces in examples.since(notes["through"]):
-                learner.learn(example, seen_before=replaces)
-                notes["through"] = seq
-                notes["replayed"] += 1
-                self._unsaved += 1
-        if self._unsaved >= CHECKPOINT_EVERY and notes["replayed"]:
-            with suppress(OSError):
-                learner.save(self._files[1], notes | {"fit_stamp": self._stamps[0]})
-            self._stamps, self._unsaved = (self._stamps[0], file_stamp(self._files[1])), 0
+                learner, self.unsaved = self.last_fit(), 0
+            self.unsaved += self.trainer.catch_up(learner)
         return learner
 
     def _checkpoint(self) -> Learner | None:
-        if self._stamps[1]:
-            with suppress(ModelError):
-                learner = self.load(CHECKPOINT)
-                if learner.notes["fit_stamp"] == self._stamps[0]:
-                    return learner
+        with suppress(ModelError):
+            learner = self.load(CHECKPOINT)
+            if learner.notes["fit_stamp"] == self._fit_stamp:
+                return learner
         return None
 
-    def _last_fit(self) -> Learner:
-        ever_fitted = self.store.db.get("fitted")
-        if os.path.exists(self._files[0]):
+    def last_fit(self) -> Learner:
+        ever_fitted = self.store.fits.is_any_done()
+        if os.path.exists(self._fit_path):
             return self.load(FIT)
         if ever_fitted:
-            raise ModelError(f"the model {self._files[0]} is missing")
-        learner = Learner.fresh(use_headers=self.settings.use_headers, starter=starter_for(self.settings))
-        learner.notes = self.notes_for_fit(through=0)
-        return learner
+            raise ModelError(f"the model {self._fit_path} is missing")
+        return self.trainer.untrained()
 
     def load(self, name: str) -> Learner:
         """A saved model, if it belongs to this database and these settings."""
@@ -111,11 +98,13 @@ class LiveModel:
             raise OutdatedModelError("`use_headers` or `starter` has changed since the model was fitted")
         return learner
 
-    def notes_for_fit(self, through: int) -> dict[str, int]:
-        return {
-            "database": self.store.db.get("database_id"),
-            "starter": int(self.settings.starter),
-            "fit_through": through,
-            "through": through,
-            "replayed": 0,
-        }
+    def save(self, learner: Learner, name: str) -> None:
+        origin = {"database": self.store.db.get("database_id"), "starter": int(self.settings.starter)}
+        learner.save(self.home.data(name), learner.notes | origin | {"fit_stamp": self._fit_stamp})
+
+
+def save_checkpoint(home: Home, settings: Settings) -> None:
+    """Saves the model in effect, from a copy of its own so that no scoring waits for the disk."""
+    with suppress(OSError, ModelError), Store(home, create=False) as store:
+        model = LiveModel(home, settings, store)
+        model.save(model.current(), CHECKPOINT)
