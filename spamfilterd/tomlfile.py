@@ -1,4 +1,4 @@
-"""Reads the TOML files that people edit. Any fault raises UserError naming the line or key."""
+"""Reads the TOML files that people edit. Any fault raises UserError naming the line or key, and never a secret."""
 
 from typing import Any, TypeVar
 
@@ -7,6 +7,8 @@ import msgspec
 from spamfilterd.errors import UserError
 
 Record = TypeVar("Record", bound=msgspec.Struct)
+
+_FREE_TEXT = "some text in quotes"
 
 
 def read_toml(path: str) -> dict[str, Any]:
@@ -44,7 +46,7 @@ def _syntax_advice(complaint: str, text: str) -> str:
 def convert(table: Any, kind: type[Record], where: str) -> Record:
     """Numbers and true or false may be in quotes. Spaces around a text are dropped."""
     if not isinstance(table, dict):
-        raise UserError(f"{where}: expected lines of key = value, not {_shown(table)}")
+        raise UserError(f"{where}: expected lines of key = value, not {_type_in_words(table)}")
     for key, value in table.items():
         if key not in kind.__struct_encode_fields__:
             raise UserError(f"{where}: unknown key {key!r}; {_key_advice(key, kind.__struct_encode_fields__)}")
@@ -57,7 +59,10 @@ def convert(table: Any, kind: type[Record], where: str) -> Record:
         if not cause:
             raise UserError(f"{where}: {error}") from error
         key = place.rstrip("`").partition("[")[0]
-        raise UserError(f"{where}: `{key}` cannot be {_shown(table[key])}; write {_expected(kind, key)}") from error
+        expected = _expected(kind, key)
+        # Free text is where commands, and so passwords and tokens, are written.
+        given = _type_in_words(table[key]) if expected == _FREE_TEXT else _shown(table[key])
+        raise UserError(f"{where}: `{key}` cannot be {given}; write {expected}") from None
 
 
 def _trimmed(value: Any) -> Any:
@@ -73,10 +78,23 @@ def _key_advice(key: str, known: tuple[str, ...]) -> str:
     return f"did you mean `{close[0]}`?" if close else f"the keys here are {', '.join(known)}"
 
 
+def _type_in_words(value: Any) -> str:
+    match value:
+        case dict():
+            return "a table"
+        case list():
+            return "a list of tables or lists" if any(isinstance(item, dict | list) for item in value) else "a list"
+        case str():
+            return "a text" if value.strip() else "empty"
+        case bool():
+            return str(value).lower()
+    return "a number" if isinstance(value, int | float) else "a date or time"
+
+
 def _shown(value: Any) -> str:
     """As the user wrote it, near enough."""
-    if isinstance(value, dict):
-        return "a table"
+    if any(isinstance(item, dict | list) for item in (value if isinstance(value, list) else [value])):
+        return _type_in_words(value)  # a table may be a whole account
     text = msgspec.json.encode(value).decode() if isinstance(value, str | bool | list) else str(value)
     return text if len(text) <= 60 else text[:60] + "..."
 
@@ -99,7 +117,7 @@ def _expected(kind: type[Record], key: str) -> str:
                 return "true or false"
             case inspect.VarTupleType():
                 return 'a list such as ["one", "two"]'
-        return "some text in quotes"
+        return _FREE_TEXT
 
     record = inspect.type_info(kind)
     assert isinstance(record, inspect.StructType)

@@ -12,18 +12,20 @@ from spamfilterd.filtering.decision import Decision
 from spamfilterd.filtering.failures import EXPECTED, describe
 from spamfilterd.filtering.filter import Filter
 from spamfilterd.filtering.mail import Mail
-from spamfilterd.filtering.notes import note_tagged
+from spamfilterd.filtering.notes import event_for
 from spamfilterd.filtering.verdict_text import check_line
-from spamfilterd.message.identity import identity
+from spamfilterd.store.events import Action, Event
 from spamfilterd.store.store import Store
 from spamfilterd.training.teaching import forget, teach, told_example
 
 log = logging.getLogger(__name__)
 
+_TOLD = {True: Action.TOLD_SPAM, False: Action.TOLD_HAM, None: Action.FORGOTTEN}
+
 
 class Answer(NamedTuple):
     reply: bytes
-    tagged: tuple[Mail, Decision] | None = None  # to be noted once the reply is out
+    event: Event | None = None  # for the log, once the reply is out
 
 
 class Answerer:
@@ -32,7 +34,6 @@ class Answerer:
     def __init__(self, filter: Filter, clock: Callable[[], float]) -> None:
         self._filter, self._clock = filter, clock
         self._writing = threading.Lock()
-        self._store = Store(filter.home)
 
     def answer(self, request: Request) -> Answer:
         if request.verb in ("PING", "SKIP"):
@@ -40,7 +41,7 @@ class Answerer:
         if request.verb != "TELL":
             return self.verdicts([request])[0]
         try:
-            return Answer(self._tell(request))
+            return self._tell(request)
         except Refusal as refusal:
             return Answer(refusal.reply)
         except Exception as error:
@@ -62,29 +63,21 @@ class Answerer:
             # `classify` then scores by itself, so its answer is the same with or without a daemon.
             return Answer(Refusal(EX_TEMPFAIL, "The daemon is out of date").reply)
         reply = protocol.verdict_reply(request, decision, [f"Verdict: {check_line(decision)}"] if own_client else [])
-        return Answer(reply, (mail, decision) if request.verb in ("PROCESS", "HEADERS") else None)
+        tagging = request.verb in ("PROCESS", "HEADERS")
+        if own_client and not tagging:
+            return Answer(reply)  # `classify --check` logs nothing without a daemon either
+        return Answer(reply, event_for(Action.TAGGED if tagging else Action.CHECKED, mail, decision, self._clock()))
 
-    def _tell(self, request: Request) -> bytes:
-        spam = protocol.told(request)
-        with self._writing:
+    def _tell(self, request: Request) -> Answer:
+        spam, mail, now = protocol.told(request), Mail.read(request.message), self._clock()
+        with self._writing, Store(self._filter.home) as store:
             if spam is None:
-                changed = forget(self._store, [identity(request.message)])
+                changed = forget(store, [mail.identity])
             else:
-                changed = teach(self._store, [told_example(request.message, spam, self._clock())])
-        return protocol.tell_reply(spam, bool(changed))
-
-    def note(self, mail: Mail, decision: Decision) -> None:
-        try:
-            with self._writing:
-                note_tagged(self._store, mail, decision, self._clock())
-        except EXPECTED as error:
-            self._failure(error)
+                changed = teach(store, [told_example(request.message, spam, now)])
+        return Answer(protocol.tell_reply(request, bool(changed)), event_for(_TOLD[spam], mail, None, now))
 
     def _failure(self, error: Exception) -> Answer:
         text = describe(error, self._filter.home)
         log.error("socket: %s", text, exc_info=not isinstance(error, EXPECTED))
         return Answer(Refusal(EX_SOFTWARE, text).reply)
-
-    def close(self) -> None:
-        with self._writing:
-            self._store.close()

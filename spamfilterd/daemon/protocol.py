@@ -2,7 +2,7 @@
 
 import re
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple, Protocol
 
 from spamfilterd.filtering.decision import REQUIRED_POINTS, Decision
@@ -37,7 +37,8 @@ class Stream(Protocol):
     def read(self, size: int, /) -> bytes: ...
 
 
-def read_request(stream: Stream) -> Request:
+def read_request(stream: Stream, reserve: Callable[[int], None] = lambda size: None) -> Request:
+    """Before the message is read, `reserve` is called with the most bytes that it can come to."""
     first = _REQUEST_LINE.fullmatch(_line(stream))
     if not first:
         raise Refusal(EX_PROTOCOL, "Bad header line: expected VERB SPAMC/1.5")
@@ -45,7 +46,8 @@ def read_request(stream: Stream) -> Request:
     headers: dict[str, str] = {}
     for _ in range(HEADER_LIMIT):
         if not (line := _line(stream)):
-            return Request(verb, version, headers, b"" if verb in ("PING", "SKIP") else _message(stream, headers))
+            message = b"" if verb in ("PING", "SKIP") else _message(stream, headers, reserve)
+            return Request(verb, version, headers, message)
         if not (header := _HEADER.fullmatch(line)):
             raise Refusal(EX_PROTOCOL, "Bad header line: expected Name: value")
         headers[header[1].lower()] = header[2]
@@ -59,13 +61,14 @@ def _line(stream: Stream) -> str:
     return line.decode("latin-1").strip()
 
 
-def _message(stream: Stream, headers: Mapping[str, str]) -> bytes:
+def _message(stream: Stream, headers: Mapping[str, str], reserve: Callable[[int], None]) -> bytes:
     too_big = Refusal(EX_DATAERR, f"Message is larger than {MESSAGE_LIMIT >> 20} MiB")
     length = headers.get("content-length")
     if length is not None and not re.fullmatch("[0-9]+", length):
         raise Refusal(EX_PROTOCOL, "Bad header line: Content-length is not a number")
     if length is not None and int(length) > MESSAGE_LIMIT:
         raise too_big
+    reserve(MESSAGE_LIMIT if length is None or "compress" in headers else int(length))
     message = stream.read(MESSAGE_LIMIT + 1 if length is None else int(length))
     if length is not None and len(message) < int(length):
         raise Refusal(EX_PROTOCOL, "Bad header line: Content-length mismatch")
@@ -83,7 +86,7 @@ def _message(stream: Stream, headers: Mapping[str, str]) -> bytes:
 
 
 def told(request: Request) -> bool | None:
-    """What a TELL says: spam, ham, or None to forget. Reports to remote databases are never made."""
+    """What a TELL says: spam, ham, or None to forget."""
     sets, removes = ("local" in request.headers.get(name, "").lower() for name in ("set", "remove"))
     kind = request.headers.get("message-class", "").lower()
     if sets == removes or (sets and kind not in ("spam", "ham")):
@@ -91,8 +94,17 @@ def told(request: Request) -> bool | None:
     return kind == "spam" if sets else None
 
 
-def tell_reply(spam: bool | None, changed: bool) -> bytes:
-    return _reply([f"{'DidRemove' if spam is None else 'DidSet'}: local"] if changed else [])
+def tell_reply(request: Request, changed: bool) -> bytes:
+    """Confirms `local` if the label was news, and `remote` whenever it was asked for.
+
+    Nothing is ever reported elsewhere, but `spamc -C` takes a reply without `remote` for a failure to learn.
+    """
+    confirmed = ("local", "remote") if changed else ("remote",)
+    lines = []
+    for asked, done in (("set", "DidSet"), ("remove", "DidRemove")):
+        if places := [place for place in confirmed if place in request.headers.get(asked, "").lower()]:
+            lines.append(f"{done}: {','.join(places)}")
+    return _reply(lines)
 
 
 def verdict_reply(request: Request, decision: Decision, extra: list[str]) -> bytes:

@@ -1,9 +1,11 @@
 """Serves the spamd protocol on a Unix socket. Every client has a deadline, and none holds up another.
 
 One thread scores the ordinary requests that have arrived whole, in batches. Any other client gets a thread of its own.
+The number of clients is limited, and so are the bytes held for them.
 """
 
 import io
+import logging
 import os
 import re
 import selectors
@@ -11,20 +13,26 @@ import socket
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 from spamfilterd.daemon import protocol
 from spamfilterd.daemon.answering import Answer, Answerer
+from spamfilterd.daemon.log_writer import LogWriter
 from spamfilterd.daemon.protocol import EX_TEMPFAIL, Refusal, Request
+from spamfilterd.filtering.failures import EXPECTED, describe
 from spamfilterd.filtering.filter import Filter
+
+log = logging.getLogger(__name__)
 
 SECONDS_A_REQUEST = 30.0
 MOST_CLIENTS = 256
 ORDINARY_BYTES = 256 << 10
+LARGE_BYTES_IN_ALL = 4 * protocol.MESSAGE_LIMIT  # for all the messages above ORDINARY_BYTES together
 LOOK_EVERY = 0.5  # seconds between looks at the deadlines, and at whether to stop
+PAUSE_AFTER_FAILURE = 0.1  # seconds, so that a lasting fault does not take a whole core
 
 _ORDINARY_HEAD = re.compile(
     rb"(?:CHECK|SYMBOLS|REPORT\w*|PROCESS|HEADERS) .*\n"
@@ -32,15 +40,39 @@ _ORDINARY_HEAD = re.compile(
 )
 
 
-@dataclass
+@dataclass(eq=False)
 class _Client:
     socket: socket.socket
     deadline: float
     received: bytes = b""
+    reserved: int = 0  # its share of the byte budget
 
 
-class _Rest(io.RawIOBase):
-    """What a client has sent and will send, until its deadline, however slowly the bytes trickle in."""
+class _ByteBudget:
+    """Makes large messages take turns, so that many at once cannot exhaust memory."""
+
+    def __init__(self, size: int) -> None:
+        self._free, self._changed = size, threading.Condition()
+
+    def reserve(self, client: _Client, size: int) -> None:
+        """Waits for room until the client's deadline."""
+        if size <= ORDINARY_BYTES:
+            return
+        with self._changed:
+            if not self._changed.wait_for(lambda: self._free >= size, client.deadline - time.monotonic()):
+                raise Refusal(EX_TEMPFAIL, "Too many large messages at once")
+            self._free -= size
+            client.reserved = size
+
+    def release(self, client: _Client) -> None:
+        if client.reserved:
+            with self._changed:
+                self._free += client.reserved
+                self._changed.notify_all()
+
+
+class _ClientReader(io.RawIOBase):
+    """Reads what a client has sent and will send, until its deadline, however slowly the bytes trickle in."""
 
     def __init__(self, client: _Client) -> None:
         self._client, self._received = client, io.BytesIO(client.received)
@@ -61,19 +93,18 @@ class SpamdServer:
     """Serves while its `with` block lasts. The caller holds the daemon's lock, so an existing socket is stale."""
 
     def __init__(self, filter: Filter, clock: Callable[[], float], seconds: float = SECONDS_A_REQUEST) -> None:
-        self._path, self._seconds = filter.home.socket, seconds
+        self._home, self._seconds = filter.home, seconds
         self._answerer = Answerer(filter, clock)
-        self._unlink()
-        self._listener = socket.socket(socket.AF_UNIX)
-        self._listener.bind(self._path)
-        os.chmod(self._path, 0o600)
-        self._listener.listen(MOST_CLIENTS)
-        self._listener.setblocking(False)
+        self._listener = self._listen()
+        self._log_writer = LogWriter(filter.home)
         self._selector = selectors.DefaultSelector()
         self._selector.register(self._listener, selectors.EVENT_READ)
         self._room = threading.Semaphore(MOST_CLIENTS)
-        self._notes = ThreadPoolExecutor(1)
+        self._budget = _ByteBudget(LARGE_BYTES_IN_ALL)
+        self._in_hand: set[_Client] = set()  # neither waited for nor given a thread
+        self._last_failure = ""
         self._stopping = False
+        self.heartbeat = time.monotonic()  # when the scoring thread last began a round
         self._thread = threading.Thread(target=self._serve, daemon=True)
 
     def __enter__(self) -> Self:
@@ -84,46 +115,79 @@ class SpamdServer:
         self._stopping = True
         self._unlink()
         self._thread.join(4 * LOOK_EVERY)
-        self._listener.close()
-        self._notes.shutdown()
-        self._answerer.close()
+        for key in list(self._selector.get_map().values()):
+            (key.data.socket if key.data else self._listener).close()
+        self._selector.close()
+        self._log_writer.close()
+
+    def _listen(self) -> socket.socket:
+        os.makedirs(self._home.data_folder, mode=0o700, exist_ok=True)
+        self._unlink()
+        with ExitStack() as on_failure:
+            listener = on_failure.enter_context(socket.socket(socket.AF_UNIX))
+            listener.bind(self._home.socket)
+            os.chmod(self._home.socket, 0o600)
+            listener.listen(MOST_CLIENTS)
+            listener.setblocking(False)
+            on_failure.pop_all()
+        return listener
 
     def _unlink(self) -> None:
         with suppress(FileNotFoundError):
-            os.remove(self._path)
+            os.remove(self._home.socket)
 
     def _serve(self) -> None:
         looked_at = time.monotonic()
         while not self._stopping:
-            speaking: list[_Client] = []
-            for key, _ in self._selector.select(LOOK_EVERY):
-                speaking += [self._selector.unregister(key.fileobj).data] if key.data else self._accept()
-            whole = [(client, request) for client in speaking if (request := self._listen_to(client))]
-            answers = self._answerer.verdicts([request for _, request in whole]) if whole else []
-            for (client, _), answer in zip(whole, answers, strict=True):
-                self._reply_at_once(client, answer)
-            if (now := time.monotonic()) - looked_at >= LOOK_EVERY:
-                looked_at = now
-                for key in [key for key in self._selector.get_map().values() if key.data and key.data.deadline < now]:
-                    self._in_a_thread(self._converse, self._selector.unregister(key.fileobj).data)
+            self.heartbeat = now = time.monotonic()
+            try:
+                if now - looked_at >= LOOK_EVERY:
+                    looked_at = now
+                    self._dismiss_late_clients(now)
+                self._serve_round()
+            except Exception as error:
+                self._report(error)
+                # Each starts again from the bytes that it sent, so one request cannot fail the others.
+                for client in list(self._in_hand):
+                    self._hand_over(client, self._converse)
+                time.sleep(PAUSE_AFTER_FAILURE)
 
-    def _accept(self) -> list[_Client]:
-        clients = []
-        with suppress(OSError):  # nobody else is waiting
+    def _report(self, error: Exception) -> None:
+        text = describe(error, self._home)
+        if text != self._last_failure and not self._stopping:
+            log.error("socket: %s", text, exc_info=not isinstance(error, EXPECTED))
+        self._last_failure = text
+
+    def _dismiss_late_clients(self, now: float) -> None:
+        for key in [key for key in self._selector.get_map().values() if key.data and key.data.deadline < now]:
+            self._hand_over(self._selector.unregister(key.fileobj).data, self._converse)
+
+    def _serve_round(self) -> None:
+        for key, _ in self._selector.select(LOOK_EVERY):
+            if key.data:
+                self._in_hand.add(self._selector.unregister(key.fileobj).data)
+            else:
+                self._accept()
+        whole = [(client, request) for client in list(self._in_hand) if (request := self._receive(client))]
+        answers = self._answerer.verdicts([request for _, request in whole]) if whole else []
+        for (client, _), answer in zip(whole, answers, strict=True):
+            self._reply_at_once(client, answer)
+
+    def _accept(self) -> None:
+        with suppress(BlockingIOError):  # nobody else is waiting
             while True:
                 connection = self._listener.accept()[0]
                 connection.setblocking(False)
                 if self._room.acquire(blocking=False):
-                    clients.append(_Client(connection, time.monotonic() + self._seconds))
+                    self._in_hand.add(_Client(connection, time.monotonic() + self._seconds))
                     continue
-                with connection:
+                with connection, suppress(OSError):
                     connection.send(Refusal(EX_TEMPFAIL, "Too many clients").reply)
-        return clients
 
-    def _listen_to(self, client: _Client) -> Request | None:
-        """An ordinary request that is now whole. Otherwise the client is waited for, or given a thread."""
+    def _receive(self, client: _Client) -> Request | None:
+        """Returns an ordinary request that is now whole. Otherwise the client is waited for, or given a thread."""
         try:
-            ended = not (more := client.socket.recv(ORDINARY_BYTES))
+            ended = not (more := client.socket.recv(ORDINARY_BYTES - len(client.received)))
             client.received += more
         except OSError as error:
             ended = not isinstance(error, BlockingIOError)
@@ -134,8 +198,9 @@ class SpamdServer:
                 return protocol.read_request(io.BytesIO(client.received))
         elif not ended and (length < ORDINARY_BYTES or not client.received):
             self._selector.register(client.socket, selectors.EVENT_READ, client)
+            self._in_hand.remove(client)
             return None
-        self._in_a_thread(self._converse, client)
+        self._hand_over(client, self._converse)
         return None
 
     def _reply_at_once(self, client: _Client, answer: Answer) -> None:
@@ -144,37 +209,53 @@ class SpamdServer:
         except OSError:
             sent = 0
         if sent == len(answer.reply):
-            self._part(client, answer)
+            self._in_hand.remove(client)
+            self._finish(client, answer)
         else:
-            self._in_a_thread(self._reply, client, answer._replace(reply=answer.reply[sent:]))
+            self._hand_over(client, partial(self._reply, answer=answer._replace(reply=answer.reply[sent:])))
 
-    def _in_a_thread(self, work: Callable[..., None], client: _Client, *arguments: object) -> None:
+    def _hand_over(self, client: _Client, work: Callable[[_Client], Answer | None]) -> None:
+        """Gives the client a thread, which does the work and then lets the client go, whatever happens."""
+
+        def run() -> None:
+            given = None
+            try:
+                given = work(client)
+            except Exception as error:
+                self._report(error)
+            finally:
+                self._finish(client, given)
+
+        self._in_hand.discard(client)
         try:
-            threading.Thread(target=work, args=(client, *arguments), daemon=True).start()
+            threading.Thread(target=run, daemon=True).start()
         except RuntimeError:  # the system has no more threads
-            self._part(client, None)
+            self._finish(client, None)
 
-    def _converse(self, client: _Client) -> None:
+    def _converse(self, client: _Client) -> Answer | None:
         try:
-            answer = self._answerer.answer(protocol.read_request(io.BufferedReader(_Rest(client), 1 << 16)))
+            stream = io.BufferedReader(_ClientReader(client), 1 << 16)
+            answer = self._answerer.answer(protocol.read_request(stream, partial(self._budget.reserve, client)))
         except Refusal as refusal:
             answer = Answer(refusal.reply)
         except (OSError, MemoryError) as error:
             reason = "Timed out waiting for" if isinstance(error, TimeoutError) else "Could not read"
             answer = Answer(Refusal(EX_TEMPFAIL, f"{reason} the request").reply)
-        self._reply(client, answer)
+        return self._reply(client, answer)
 
-    def _reply(self, client: _Client, answer: Answer) -> None:
+    def _reply(self, client: _Client, answer: Answer) -> Answer | None:
+        """Returns the answer if all of it was sent."""
         try:
             client.socket.settimeout(self._seconds)
             client.socket.sendall(answer.reply)
         except OSError:
-            self._part(client, None)
-        else:
-            self._part(client, answer)
+            return None
+        return answer
 
-    def _part(self, client: _Client, given: Answer | None) -> None:
+    def _finish(self, client: _Client, given: Answer | None) -> None:
+        # Queued first: a client may act as soon as the socket closes, and a stop must not lose its event.
+        if given and given.event:
+            self._log_writer.add(given.event)
         client.socket.close()
+        self._budget.release(client)
         self._room.release()
-        if given and given.tagged and not self._stopping:
-            self._notes.submit(self._answerer.note, *given.tagged)

@@ -10,8 +10,8 @@ import threading
 import time
 from contextlib import ExitStack, suppress
 
-from spamfilterd.daemon.digest import send_due_notices
 from spamfilterd.daemon.fitter import Fitter
+from spamfilterd.daemon.notify import send_due_notices
 from spamfilterd.daemon.server import SpamdServer
 from spamfilterd.daemon.systemd import Notices
 from spamfilterd.daemon.worker import Worker
@@ -28,7 +28,9 @@ log = logging.getLogger(__name__)
 CHORES_EVERY = 2.0  # seconds
 NOTICES_EVERY = 600.0
 AFTER_A_FAILED_CHORE = 120.0
-STUCK_AFTER = 1800.0  # a worker silent for this long stops the watchdog's pings, and systemd restarts us
+# A thread that is silent for this long stops the watchdog's pings, and systemd restarts us.
+WORKER_STUCK_AFTER = 1800.0
+SOCKET_STUCK_AFTER = 300.0  # it may have to wait for a damaged model to be rebuilt
 STOP_WITHIN = 8.0
 M_ARENA_MAX = -8
 
@@ -49,6 +51,8 @@ class Service:
         self._notices = Notices(os.environ)
         self._filter = Filter(home, refit=self._fitter.refit)
         self._workers: list[Worker] = []
+        self._server: SpamdServer | None = None
+        self._stuck: list[str] = []
         self._stopping = threading.Event()
         # Unlike an Event, this queue is safe to use from a signal handler.
         self._signals: queue.SimpleQueue[int] = queue.SimpleQueue()
@@ -72,7 +76,7 @@ class Service:
 
     def _serve_socket(self, stack: ExitStack) -> None:
         try:
-            stack.enter_context(SpamdServer(self._filter, self.options.clock))
+            self._server = stack.enter_context(SpamdServer(self._filter, self.options.clock))
         except OSError as error:
             problem = f"cannot listen on {self.home.socket}: {error}; a socket's path must be under 100 bytes"
             if not self._filter.settings.accounts:
@@ -100,13 +104,25 @@ class Service:
     def _wait_for_stop(self) -> None:
         period = self._notices.watchdog_seconds
         while True:
-            if period and all(time.monotonic() - worker.heartbeat < STUCK_AFTER for worker in self._workers):
+            if self._threads_are_alive() and period:
                 self._notices.send("WATCHDOG=1")
             with suppress(queue.Empty):
                 # Python runs handlers in this thread only, and a signal that another thread took does not wake it.
                 if self._signals.get(timeout=min(period / 3, 1.0) if period else 1.0) != signal.SIGHUP:
                     return
                 self._reload()
+
+    def _threads_are_alive(self) -> bool:
+        """Whether every worker and the socket's thread have been heard from lately. Logs those that have not."""
+        now = time.monotonic()
+        stuck = [worker.name for worker in self._workers if now - worker.heartbeat > WORKER_STUCK_AFTER]
+        if self._server and now - self._server.heartbeat > SOCKET_STUCK_AFTER:
+            stuck.append("socket")
+        for name in stuck:
+            if name not in self._stuck:
+                log.error("%s: stuck; restart the daemon, unless systemd's watchdog does", name)
+        self._stuck = stuck
+        return not stuck
 
     def _reload(self) -> None:
         self._notices.send("RELOADING=1")

@@ -15,6 +15,10 @@ _DONE: dict[str, str] = {
     Action.UNDONE: "put back",
     Action.NOT_SCORED: "not scored",
     Action.TAGGED: "tagged",
+    Action.CHECKED: "checked",
+    Action.TOLD_SPAM: "you reported as spam",
+    Action.TOLD_HAM: "you reported as wanted",
+    Action.FORGOTTEN: "you asked to forget",
     Action.DRAGGED_TO_JUNK: "you moved to Junk",
     Action.RESCUED: "you took out of Junk",
 }

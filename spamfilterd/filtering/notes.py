@@ -20,4 +20,9 @@ def event_for(action: Action, mail: Mail, decision: Decision | None, now: float)
 def note_tagged(store: Store, mail: Mail, decision: Decision, now: float) -> None:
     """Lets a later sync know a correction when the message turns up on the other side of Junk's border."""
     with store.transaction(durable=False):
-        store.events.add(event_for(Action.TAGGED, mail, decision, now))
+        record_note(store, event_for(Action.TAGGED, mail, decision, now))
+
+
+def record_note(store: Store, event: Event) -> None:
+    """Stores an event from `classify` or the socket, within the caller's transaction."""
+    store.events.add(event)

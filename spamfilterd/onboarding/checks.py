@@ -149,7 +149,7 @@ def _model(home: Home, settings: Settings) -> Findings:
 def _account(home: Home, account: Account) -> Findings:
     if account.credential and "CREDENTIALS_DIRECTORY" not in os.environ:
         fix = "`spamfilterd status` shows how the service fares; set CREDENTIALS_DIRECTORY to test it here"
-        yield Finding("skipped", f"only the service has the credential {account.credential}", fix, "login")
+        yield Finding("skipped", "only the service has the credential", fix, "login")
         return
     login = list(_run(home, "login", partial(_login, account))) if account.host else []
     yield from login

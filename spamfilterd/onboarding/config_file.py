@@ -52,8 +52,8 @@ def write_account(home: Home, name: str, account: Account, password: str | None,
 def table(name: str, account: Account) -> list[str]:
     keys = msgspec.to_builtins(account)
     keys |= {key: with_tilde(keys[key]) for key in PATH_KEYS if key in keys}
-    title = name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else _toml(name)
-    return [f"[accounts.{title}]", *(f"{key} = {_toml(value)}" for key, value in keys.items())]
+    title = name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else _toml("--name", name)
+    return [f"[accounts.{title}]", *(f"{key} = {_toml(key, value)}" for key, value in keys.items())]
 
 
 def with_tilde(path: str) -> str:
@@ -70,11 +70,11 @@ def _numbered(name: str) -> Iterator[str]:
     yield from (f"{name}-{number}" for number in itertools.count(2))
 
 
-def _toml(value: Any) -> str:
+def _toml(key: str, value: Any) -> str:
     """JSON's strings, numbers and lists are TOML's too, but for a raw DEL."""
     text = json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
     if re.search("[\ud800-\udfff]", text):
-        raise UserError(f"{value!r} is not UTF-8, which the config must be; use another name, or a link to it")
+        raise UserError(f"`{key}` is not UTF-8, which the config must be; use another name, or a link to it")
     return text
 
 

@@ -18,6 +18,10 @@ class Action(StrEnum):
     UNDONE = "undone"
     NOT_SCORED = "not-scored"
     TAGGED = "tagged"
+    CHECKED = "checked"  # a verdict for a socket client, which got no tagged copy
+    TOLD_SPAM = "told-spam"
+    TOLD_HAM = "told-ham"
+    FORGOTTEN = "forgotten"
     DRAGGED_TO_JUNK = "dragged-to-junk"
     RESCUED = "rescued"
 

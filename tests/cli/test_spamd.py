@@ -1,5 +1,6 @@
 """The daemon's socket, through Debian's spamc and through `classify`."""
 
+import json
 import re
 import signal
 import socket
@@ -63,6 +64,29 @@ def test_spamc_teaches(taught, daemon):
     assert spamc(taught, near_copy(odd, 1), "-c")[0] == 1
     assert b"successfully" in spamc(taught, odd, "-L", "forget")[1]
     assert spamc(taught, near_copy(odd, 1), "-c")[0] == 0
+
+
+def test_spamc_reports_and_revokes(taught, daemon):
+    odd = message("garden", 1)
+    for word, code in (("report", 1), ("report", 1), ("revoke", 0)):
+        assert spamc(taught, odd, "-C", word) == (0, b"Message successfully reported/revoked\n")
+        assert spamc(taught, odd, "-c")[0] == code
+
+
+def test_every_verdict_and_label_is_in_the_log(taught, daemon):
+    for flags in (["-c"], ["-R"], [], ["-L", "spam"], ["-C", "revoke"], ["-L", "forget"]):
+        spamc(taught, SPAM, *flags)
+    spamfilterd("classify", "--check", home=taught, stdin=SPAM)
+    daemon.stop()
+    events = map(json.loads, spamfilterd("log", "--json", home=taught).out.splitlines())
+    assert sorted((event["action"], event["verdict"]) for event in events) == [
+        *[("checked", "spam")] * 2,
+        ("forgotten", None),
+        ("tagged", "spam"),
+        ("told-ham", None),
+        ("told-spam", None),
+    ]
+    assert "you reported as spam: " in spamfilterd("log", home=taught).out
 
 
 def test_classify_answers_the_same_with_a_daemon_a_frozen_one_and_none(taught, daemon):

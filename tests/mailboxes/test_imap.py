@@ -5,8 +5,8 @@ import os
 
 import pytest
 
+from spamfilterd import shell
 from spamfilterd.errors import MailboxError
-from spamfilterd.mailboxes.imap import secret
 from spamfilterd.mailboxes.interface import Role
 from tests.support.dovecot import Dovecot
 from tests.support.users import ImapUser
@@ -79,7 +79,7 @@ def test_secrets_come_from_each_source_and_are_never_logged(imap_user, connect, 
         ({"password_command": "true"}, "empty"),
         ({"password_command": r"printf 'hunter2\377'"}, "UTF-8"),
         ({"password_file": "no-such-file"}, "No such file.*`password_file`"),
-        ({"credential": "mail"}, "LoadCredential=mail"),
+        ({"credential": "mail"}, "LoadCredential=NAME"),
     ],
 )
 def test_a_failed_login_is_one_line_without_the_secret(imap_user, connect, monkeypatch, source, expected):
@@ -91,7 +91,7 @@ def test_a_failed_login_is_one_line_without_the_secret(imap_user, connect, monke
 
 
 def test_a_password_command_may_not_hang(imap_user, connect, monkeypatch):
-    monkeypatch.setattr(secret, "COMMAND_TIMEOUT", 0.05)
+    monkeypatch.setattr(shell, "COMMAND_SECONDS", 0.05)
     with pytest.raises(MailboxError, match="no answer"):
         connect(imap_user.account, password_file=None, password_command="exec sleep 600")
 

@@ -1,13 +1,12 @@
 """Gets an account's password or token, afresh at each call. Failures are MailboxError and never show the secret."""
 
 import os
-import subprocess
 
 from spamfilterd.config import Account
-from spamfilterd.errors import MailboxError
+from spamfilterd.errors import MailboxError, UserError
 from spamfilterd.mailboxes.wording import printable
+from spamfilterd.shell import run_command
 
-COMMAND_TIMEOUT = 60.0  # long enough to type a GnuPG passphrase
 _LONGEST = 64 * 1024
 
 
@@ -20,7 +19,10 @@ def read_secret(account: Account) -> str:
     elif account.password_file:
         setting, output = "password_file", _read("password_file", account.password_file)
     else:
-        setting, output = "credential", _read("credential", _credential_path(account.credential or ""))
+        setting, output = (
+            "credential",
+            _read("credential", os.path.join(_credentials_folder(), account.credential or "")),
+        )
     try:
         secret = output.partition(b"\n")[0].decode("utf-8-sig").removesuffix("\r")
     except UnicodeDecodeError:
@@ -30,14 +32,14 @@ def read_secret(account: Account) -> str:
     return secret
 
 
-def _credential_path(name: str) -> str:
+def _credentials_folder() -> str:
     folder = os.environ.get("CREDENTIALS_DIRECTORY")
     if not folder:
         raise MailboxError(
-            f"`credential` works only under systemd with LoadCredential={printable(name)}:FILE; "
+            "`credential` works only under systemd with LoadCredential=NAME:FILE; "
             "outside the service, use `password_file` or `password_command`"
         )
-    return os.path.join(folder, name)
+    return folder
 
 
 def _read(setting: str, path: str) -> bytes:
@@ -45,27 +47,13 @@ def _read(setting: str, path: str) -> bytes:
         with open(path, "rb") as file:
             return file.readline(_LONGEST)
     except OSError as error:
-        raise MailboxError(f"cannot read {printable(path)}: {error.strerror}; check `{setting}`") from error
+        # A name that leads to no file may be the password itself, written under the wrong key.
+        what = printable(path) if os.path.lexists(path) else f"the file that `{setting}` names"
+        raise MailboxError(f"cannot read {what}: {error.strerror}; check `{setting}`") from None
 
 
 def _run(setting: str, command: str) -> bytes:
-    # Neither the command nor what it prints is shown, as either may hold the secret.
-    advice = "run it in a shell to see why"
     try:
-        return subprocess.run(
-            command,
-            shell=True,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            timeout=COMMAND_TIMEOUT,
-            check=True,
-        ).stdout
-    except subprocess.CalledProcessError as error:
-        if error.returncode == 127:
-            advice = "its program was not found, so give the full path"
-        raise MailboxError(f"`{setting}` failed with exit code {error.returncode}; {advice}") from None
-    except subprocess.TimeoutExpired:
-        raise MailboxError(f"`{setting}` gave no answer in {COMMAND_TIMEOUT:g} s; {advice}") from None
-    except (OSError, ValueError) as error:
-        raise MailboxError(f"`{setting}` could not be started: {printable(error)}; {advice}") from None
+        return run_command(setting, command, capture=True)
+    except UserError as error:
+        raise MailboxError(str(error)) from None

@@ -2,7 +2,7 @@ from contextlib import closing
 
 import pytest
 
-from spamfilterd.daemon.digest import send_due_notices
+from spamfilterd.daemon.notify import notify_refused_login, send_due_notices
 from tests.support.mail import GTUBE, spam
 from tests.support.world import DAY, World
 
@@ -35,3 +35,15 @@ def test_an_account_that_fails_for_hours_is_reported_once(world, tmp_path):
     assert told_after(world, tmp_path, 0.01) == ""
     assert told_after(world, tmp_path, 0.2).count("the login was refused") == 1
     assert told_after(world, tmp_path, 0.3).count("the login was refused") == 1
+
+
+def test_a_refused_login_is_reported_at_once_and_once_for_each_spell(world, tmp_path):
+    def refuse(days):
+        world.store.accounts.failed("main", "the login was refused", world.clock() + days * DAY)
+        notify_refused_login(world.filter.home, world.filter.settings, "main")
+        return (tmp_path / "told").read_text().count("cannot log in to main.\n\nthe login was refused")
+
+    assert [refuse(0), refuse(0.01)] == [1, 1]
+    assert "has not filtered" not in told_after(world, tmp_path, 0.2)
+    world.sync()
+    assert refuse(1) == 2

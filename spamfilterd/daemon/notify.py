@@ -1,12 +1,15 @@
-"""What `notify_command` is told: a weekly digest of Junk, and word of an account that keeps failing."""
+"""Sends notices through `notify_command`: a weekly digest of Junk, a refused login, an account that keeps failing."""
 
 import logging
-import subprocess
 
 from spamfilterd.config import Settings
+from spamfilterd.errors import UserError
 from spamfilterd.filtering.decision import probability
 from spamfilterd.filtering.event_text import counted
+from spamfilterd.filtering.failures import EXPECTED, describe
+from spamfilterd.home import Home
 from spamfilterd.message.display import printable
+from spamfilterd.shell import run_command
 from spamfilterd.store.store import Store
 from spamfilterd.sync.visit import DAY, HOUR
 
@@ -15,7 +18,6 @@ log = logging.getLogger(__name__)
 DIGEST_EVERY = 7 * DAY
 DIGEST_LENGTH = 10
 FAILING_FOR = 3 * HOUR
-COMMAND_SECONDS = 60
 
 
 def send_due_notices(store: Store, settings: Settings, now: float) -> None:
@@ -34,6 +36,22 @@ def send_due_notices(store: Store, settings: Settings, now: float) -> None:
             hours = counted(int((now - since) / HOUR), "hour")
             if _send(command, f"spamfilterd has not filtered {printable(name)} for {hours}.\n\n{health.error}\n"):
                 store.db.put(told, int(since))
+
+
+def notify_refused_login(home: Home, settings: Settings, name: str) -> None:
+    """Sends the account's stored error at once, and only once until the account has worked again. Never raises."""
+    if not (command := settings.notify_command):
+        return
+    try:
+        with Store(home) as store:
+            health, told = store.accounts.health(name), f"told_refused:{name}"
+            if (since := health.failing_since) is None or store.db.get(told) == int(since):
+                return
+            if _send(command, f"spamfilterd cannot log in to {printable(name)}.\n\n{health.error}\n"):
+                store.db.put(told, int(since))
+                store.db.put(f"told_failing:{name}", int(since))
+    except EXPECTED as error:
+        log.warning("%s", describe(error, home))
 
 
 def _digest(store: Store, since: float) -> str | None:
@@ -56,8 +74,8 @@ def _digest(store: Store, since: float) -> str | None:
 def _send(command: str, text: str) -> bool:
     # The text holds words from mail, so it goes to stdin and never near the command line.
     try:
-        subprocess.run(command, shell=True, input=text.encode(), timeout=COMMAND_SECONDS, check=True)
-    except subprocess.SubprocessError as error:
-        log.warning("notify_command failed: %s", error)
+        run_command("notify_command", command, stdin=text.encode())
+    except UserError as error:
+        log.warning("%s", error)
         return False
     return True
