@@ -1,13 +1,16 @@
 """Opens an account with the back end that fits it. A failure is a MailboxError naming cause and fix."""
 
 from spamfilterd.config import Account
-from spamfilterd.mailboxes.interface import Mailbox
+from spamfilterd.mailboxes.interface import Ledger, Mailbox
 
 
-def open_mailbox(account: Account, *, read_only: bool = False, watch: bool = False) -> Mailbox:
+def open_mailbox(
+    account: Account, *, read_only: bool = False, watch: bool = False, ledger: Ledger | None = None
+) -> Mailbox:
     """One connection: after a MailboxError, close it and open another.
 
     `read_only` refuses every change. With `watch`, `wait` hears of changes at once; without, it polls.
+    `ledger` keeps an IMAP account's downloads and refused logins from one connection to the next.
     """
     if account.maildir:
         from spamfilterd.mailboxes.maildir.mailbox import MaildirMailbox
@@ -15,4 +18,4 @@ def open_mailbox(account: Account, *, read_only: bool = False, watch: bool = Fal
         return MaildirMailbox(account.maildir, account.junk, read_only=read_only, watch=watch)
     from spamfilterd.mailboxes.imap.mailbox import ImapMailbox
 
-    return ImapMailbox(account, read_only=read_only, watch=watch)
+    return ImapMailbox(account, read_only=read_only, watch=watch, ledger=ledger)

@@ -1,11 +1,13 @@
 """What the sync knows of a mailbox. Every method raises MailboxError, with cause and fix, and nothing else.
 
-Nothing here sets a flag on, alters or deletes a message, except that a move removes its source.
+Nothing here alters, flags or deletes a message, except that a move removes its source and a mark may be a keyword.
 """
 
 from collections.abc import Iterator, Sequence
 from enum import Enum, IntFlag
 from typing import NamedTuple, Protocol
+
+from spamfilterd.errors import MailboxError
 
 
 class Role(Enum):
@@ -24,6 +26,41 @@ class Flags(IntFlag):
     FLAGGED = 4
     DELETED = 8
     DRAFT = 16
+    NOT_JUNK = 32  # the keyword $NotJunk, NonJunk or NotJunk
+
+
+class Marks(IntFlag):
+    """What installations note on a message. It follows the message from folder to folder."""
+
+    MOVED = 1  # one claimed it for a move to Junk, or saw it rescued
+    RETURNED = 2  # one moved it back
+
+
+NO_MARKS = Marks(0)
+
+
+class Paused(MailboxError):
+    """Nothing is wrong with the message or folder: ask again after `until`. The connection stays usable."""
+
+    def __init__(self, text: str, until: float) -> None:
+        super().__init__(text)
+        self.until = until  # seconds since the epoch
+
+
+class OverBudget(Paused):
+    """Today's share of downloads for old mail is used up. New mail can still be fetched."""
+
+
+class LoginRefused(MailboxError):
+    """The secret is no good. Trying it again soon could get the user's address banned."""
+
+
+class Ledger(Protocol):
+    """Named integers that outlive the process. One that was never put is 0."""
+
+    def get(self, name: str) -> int: ...
+
+    def put(self, name: str, value: int) -> None: ...
 
 
 class Folder(NamedTuple):
@@ -36,6 +73,9 @@ class Fetched(NamedTuple):
     flags: Flags
     arrived: float  # INTERNALDATE or mtime, in seconds since the epoch
     raw: bytes  # the first READ_LIMIT bytes, uncompressed
+    placeholder: bool = False  # mbsync's stand-in for a large message, which later comes under a key of its own
+    marks: Marks = NO_MARKS
+    synced: bool = False  # a sync tool put this copy here, so `arrived` may be the time of that
 
 
 class Mailbox(Protocol):
@@ -53,6 +93,12 @@ class Mailbox(Protocol):
     def cannot_move(self) -> str | None:
         """Why no move would be safe here, if so."""
 
+    def keeps_marks(self) -> bool:
+        """Whether `mark` and `claim` leave anything behind."""
+
+    def changed_at(self, folder: str) -> float | None:
+        """No message has entered or left the folder after this time. None if that is unknown, as on IMAP."""
+
     def keys(self, folder: str) -> list[str]:
         """Every key. `arrivals` counts from the start of this call."""
 
@@ -68,12 +114,26 @@ class Mailbox(Protocol):
     def flags(self, folder: str, keys: Sequence[str]) -> dict[str, Flags]:
         """The present flags of those that are still there. A key is left out only if it is surely gone."""
 
-    def fetch(self, folder: str, keys: Sequence[str]) -> Iterator[Fetched]:
-        """In the order given and bounded memory. Gone and unreadable messages are left out and spoil no others."""
+    def fetch(self, folder: str, keys: Sequence[str], *, history: bool = False) -> Iterator[Fetched]:
+        """In the order given and bounded memory. Gone and unreadable messages are left out and spoil no others.
+
+        `history` is for old mail that is read only to learn from it, and may raise OverBudget.
+        """
+
+    def mark(self, folder: str, keys: Sequence[str], mark: Marks) -> None:
+        """Adds the mark. Does nothing where marks cannot be kept."""
+
+    def claim(self, folder: str, keys: Sequence[str], owner: str) -> list[str]:
+        """The keys that `owner`, 8 hex digits that name an installation, alone may move to Junk. They now bear MOVED.
+
+        A key that it claimed before is returned again. One that is gone, is another's, or was given to `mark` is not.
+        Where marks cannot be kept, every claim succeeds.
+        """
 
     def move(self, folder: str, keys: Sequence[str], target: str) -> dict[str, str | None]:
         """Keeps bytes, flags and date. Maps each key that moved to its new key, None if the server does not say.
 
+        A placeholder stays where it is.
         After an error or a crash, each message is in the source, in the target or, half moved, in both.
         """
 
@@ -88,6 +148,11 @@ class Mailbox(Protocol):
 
     def close(self) -> None:
         """Never raises."""
+
+
+def require_writable(read_only: bool) -> None:
+    if read_only:
+        raise MailboxError("this mailbox was opened read-only, so nothing in it is moved, marked or created")
 
 
 def numbering(key: str) -> str:

@@ -9,8 +9,8 @@ from collections.abc import Collection, Iterable, Mapping
 
 from spamfilterd.errors import MailboxError
 from spamfilterd.mailboxes import folder_names
+from spamfilterd.mailboxes.error_text import one_line
 from spamfilterd.mailboxes.interface import Folder, Role
-from spamfilterd.mailboxes.wording import printable
 
 INBOX = "INBOX"
 
@@ -57,9 +57,9 @@ def junk_target(listing: Listing, junk: str | None = None) -> str:
     if junk:
         target = _find(listing, junk)
         if _role(target, listing, None) in (Role.INBOX, Role.TRASH, Role.SENT, Role.ARCHIVE_OF_ALL):
-            raise MailboxError(f'spam cannot go to "{printable(target)}"; set `junk` to a folder of its own')
+            raise MailboxError(f'spam cannot go to "{one_line(target)}"; set `junk` to a folder of its own')
         if any(level in ("", ".", "..") for level in target.split("/")) or not target.isprintable():
-            raise MailboxError(f'"{printable(junk)}" is no folder name; set `junk` to one such as "Junk" or "Old/Spam"')
+            raise MailboxError(f'"{one_line(junk)}" is no folder name; set `junk` to one such as "Junk" or "Old/Spam"')
         return target
     candidates = [folder.name for folder in assign(listing) if folder.role is Role.JUNK]
     flagged = [name for name in candidates if _flagged_role(listing[name]) is Role.JUNK]
@@ -78,7 +78,7 @@ def watched(folders: Iterable[Folder], patterns: Iterable[str]) -> list[str]:
         if not usable and "*" not in pattern and "?" not in pattern:
             choices = ", ".join([name for name in roles if roles[name] in (Role.INBOX, Role.ORDINARY)][:12])
             cause = "is not a folder for incoming mail" if matches else "does not exist"
-            raise MailboxError(f'the folder "{printable(pattern)}" {cause}; set `watch` from: {printable(choices)}')
+            raise MailboxError(f'the folder "{one_line(pattern)}" {cause}; set `watch` from: {one_line(choices)}')
         found |= dict.fromkeys(usable)
     return list(found)
 

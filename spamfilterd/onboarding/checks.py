@@ -15,6 +15,7 @@ from spamfilterd.filtering.failures import EXPECTED, describe
 from spamfilterd.filtering.rules import load_rules
 from spamfilterd.home import Home
 from spamfilterd.locks import daemon_pid
+from spamfilterd.mailboxes.connect import open_mailbox
 from spamfilterd.mailboxes.imap.mailbox import POLL_INTERVAL
 from spamfilterd.mailboxes.imap.session import Session
 from spamfilterd.mailboxes.maildir.layout import Layout
@@ -177,6 +178,11 @@ def _folders(account: Account) -> Findings:
         return
     made = "" if found.junk_exists else ", which is made when the first comes"
     yield Finding("ok", f'filtering {", ".join(found.watched)}; spam goes to "{found.junk}"{made}')
+    with closing(open_mailbox(account, read_only=True)) as mailbox:
+        if not mailbox.keeps_marks():
+            lack = "the server keeps no keywords of ours" if account.host else "the inbox's directory is not writable"
+            fix = "filter this account from one machine only, and back up the database"
+            yield Finding("warning", f"{lack}, so only this database knows what you rescued from Junk", fix, "marks")
 
 
 def _maildir_problems(maildir: str, found: Survey) -> Findings:

@@ -1,14 +1,16 @@
 """What the sync may count on, on both back ends."""
 
 import threading
+import time
 
 import pytest
 
 from spamfilterd.errors import MailboxError
-from spamfilterd.mailboxes.interface import Flags, Folder, Role
+from spamfilterd.mailboxes.interface import Flags, Folder, Marks, Role
 from spamfilterd.message.limits import READ_LIMIT
 
 DAY = 86400
+ANN, BOB = "0000000a", "0000000b"
 
 
 def test_folders_come_with_roles_and_are_listed_afresh(user, connect):
@@ -134,6 +136,8 @@ def test_read_only_refuses_every_change(user, connect, mail):
         lambda: mailbox.move("INBOX", keys, "Archive"),
         lambda: mailbox.finish_move("INBOX", keys[0]),
         lambda: mailbox.junk_folder(create=True),
+        lambda: mailbox.mark("INBOX", keys, Marks.MOVED),
+        lambda: mailbox.claim("INBOX", keys, ANN),
     ):
         with pytest.raises(MailboxError, match="read-only"):
             change()
@@ -242,3 +246,93 @@ def test_threads_run_only_while_watching(user, connect):
     for thread in set(threading.enumerate()) - before:
         thread.join(30)
         assert not thread.is_alive()
+
+
+def marks_in(mailbox, folder):
+    return [message.marks for message in mailbox.fetch(folder, mailbox.keys(folder))]
+
+
+@pytest.mark.parametrize(
+    ("keyword", "flag"),
+    [("$NotJunk", Flags.NOT_JUNK), ("NonJunk", Flags.NOT_JUNK), ("NOTJUNK", Flags.NOT_JUNK), ("$Junk", Flags(0))],
+)
+def test_a_not_junk_keyword_is_a_flag(user, connect, mail, keyword, flag):
+    user.deliver(mail("one"), flags="S")
+    mailbox = connect(user.account)
+    [key] = mailbox.keys("INBOX")
+    user.set_keywords("<one>", ["$Label1", keyword])
+    assert mailbox.flags("INBOX", [key]) == {key: Flags.SEEN | flag}
+    assert [message.flags for message in mailbox.fetch("INBOX", [key])] == [Flags.SEEN | flag]
+
+
+def test_a_claim_is_for_one_owner_and_follows_the_message(user, connect, mail):
+    user.deliver(mail("one"), age=DAY)
+    before = user.messages()
+    first, second = connect(user.account), connect(user.account)
+    keys = first.keys("INBOX")
+    assert first.keeps_marks() and connect(user.account, read_only=True).keeps_marks()
+    assert marks_in(second, "INBOX") == [Marks(0)]
+    assert first.claim("INBOX", [*keys, "7:7"], ANN) == first.claim("INBOX", keys, ANN) == keys
+    assert second.claim("INBOX", keys, BOB) == []
+    assert (user.messages(), first.keys("INBOX")) == (before, keys)
+    first.move("INBOX", keys, first.junk_folder(create=True))
+    assert marks_in(second, "Junk") == [Marks.MOVED]
+    user.drag("<one>", "INBOX")
+    assert marks_in(second, "INBOX") == [Marks.MOVED]
+    assert second.claim("INBOX", second.keys("INBOX"), BOB) == []
+    assert not any("junk" in keyword.lower() for keyword in user.keywords("<one>"))
+
+
+@pytest.mark.parametrize("mark", [Marks.MOVED, Marks.RETURNED, Marks.MOVED | Marks.RETURNED])
+def test_a_mark_rules_out_every_claim(user, connect, mail, mark):
+    user.deliver(mail("marked"), "Lists", age=DAY)
+    user.deliver(mail("plain"), "Lists")
+    mailbox = connect(user.account)
+    plain, marked = mailbox.newest("Lists", mailbox.keys("Lists"), 2)
+    mailbox.mark("Lists", [marked, "7:7"], mark)
+    other = connect(user.account)
+    assert [message.marks for message in other.fetch("Lists", [plain, marked])] == [Marks(0), mark]
+    assert other.claim("Lists", [marked, plain], ANN) == [plain]
+    mailbox.mark("Lists", [plain], mark)
+    assert other.claim("Lists", [plain], ANN) == []
+
+
+def test_two_deliveries_of_a_message_have_their_own_marks(user, connect, mail):
+    for hop in (b"a", b"b"):
+        user.deliver(b"Received: from " + hop + b"\r\n" + mail("twice"))
+    mailbox = connect(user.account)
+    mailbox.claim("INBOX", mailbox.keys("INBOX")[:1], ANN)
+    assert marks_in(mailbox, "INBOX") == [Marks.MOVED, Marks(0)]
+
+
+def test_a_placeholder_is_recognised_and_stays(user, connect):
+    head = b"From: ann@example.org\r\nSubject: [placeholder] Photos\r\nX-TUID: etcJhwUDeOML\r\n\r\n"
+    notice = (
+        b"Having a size of 293KiB, this message is over the MaxSize limit.\r\n"
+        b"Flag it and sync again (Sync mode ReNew) to fetch its real contents.\r\n"
+    )
+    imitations = [head + b"Buy pills\r\n", head + notice + b"Buy pills\r\n", head + b"Buy pills\r\n\r\n" + notice]
+    for raw in (head + notice, *imitations):
+        user.deliver(raw)
+    mailbox = connect(user.account)
+    keys = mailbox.keys("INBOX")
+    assert len(mailbox.move("INBOX", keys, mailbox.junk_folder(create=True))) == 3
+    assert [(one.raw, one.placeholder) for one in mailbox.fetch("INBOX", keys)] == [(head + notice, True)]
+    assert mailbox.move("INBOX", keys, "Junk") == {}
+
+
+@pytest.mark.parametrize("field", [b"X-TUID: etcJhwUDeOML\r\n", b"X-OfflineIMAP: 12-34\r\n"])
+def test_a_sync_tools_header_is_reported(user, connect, mail, field):
+    user.deliver(field + mail("copied"))
+    user.deliver(mail("quoting") + field)
+    mailbox = connect(user.account)
+    synced = [message.raw for message in mailbox.fetch("INBOX", mailbox.keys("INBOX")) if message.synced]
+    assert synced == [field + mail("copied")]
+
+
+def test_changed_at_is_no_earlier_than_the_last_change(user, connect, mail):
+    began = time.time()
+    user.deliver(mail("one"), "Lists", age=DAY)
+    mailbox = connect(user.account)
+    assert mailbox.changed_at("Lists") == (pytest.approx(began, abs=60) if user.account.maildir else None)
+    assert mailbox.changed_at("Absent") is None

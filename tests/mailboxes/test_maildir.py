@@ -6,7 +6,6 @@ import gzip
 import os
 import shutil
 import socket
-import subprocess
 import threading
 
 import pytest
@@ -91,21 +90,17 @@ def test_keywords_wait_for_the_lock_and_for_room(user, connect, monkeypatch):
     assert table.read_text() == "1 Other\n2 Urgent\n"
 
 
-def test_mbsync_carries_a_move_to_the_server(imap_user, dovecot, connect, mail, tmp_path):
-    imap_user.deliver(mail("old spam"), "Junk")
-    imap_user.deliver(mail("new spam"), flags="S")
-    (tmp_path / "Mail").mkdir()
-    (tmp_path / "rc").write_text(
-        f'IMAPStore far\nHost {dovecot.host}\nPort {dovecot.port}\nUser {imap_user.name}\nPass "{dovecot.password}"\n'
-        "SSLType None\nAuthMechs LOGIN\n\n"
-        f"MaildirStore near\nPath {tmp_path}/Mail/\nInbox {tmp_path}/Mail/INBOX\nSubFolders Verbatim\n\n"
-        "Channel all\nFar :far:\nNear :near:\nPatterns *\nCreate Both\nExpunge Both\nSyncState *\n"
-    )
-    mbsync = ["mbsync", "-q", "-c", str(tmp_path / "rc"), "all"]
-    subprocess.run(mbsync, check=True, timeout=120)
-    assert len(junk_everything(connect(Account(maildir=str(tmp_path / "Mail"))))) == 1
-    subprocess.run(mbsync, check=True, timeout=120)
-    assert [(held.folder, held.flags) for held in imap_user.messages()] == [("Junk", ""), ("Junk", "S")]
+@pytest.mark.parametrize("watch", [False, True])
+def test_a_name_that_is_not_utf8_has_a_storable_key(user, connect, mail, watch):
+    mailbox = connect(user.account, watch=watch)
+    mailbox.keys("INBOX")
+    for name in (b"1.h\xf4te:2,S", "2.hôte:2,S".encode()):
+        (user.path / "cur" / os.fsdecode(name)).write_bytes(mail("one"))
+    keys = sorted(mailbox.arrivals("INBOX") or mailbox.keys("INBOX"))
+    assert keys == sorted(mailbox.newest("INBOX", keys, 2)) == ["1.h/f4te", "2.hôte"]
+    assert [message.key for message in mailbox.fetch("INBOX", keys)] == mailbox.claim("INBOX", keys, "0" * 8) == keys
+    assert mailbox.flags("INBOX", keys) == dict.fromkeys(keys, Flags.SEEN)
+    assert list(mailbox.move("INBOX", keys, "Junk")) == keys
 
 
 @pytest.mark.parametrize("code", [errno.ENOSPC, errno.EXDEV, errno.EACCES])

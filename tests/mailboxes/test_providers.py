@@ -1,6 +1,5 @@
 """Providers and broken servers, simulated."""
 
-import contextlib
 import threading
 
 import pytest
@@ -8,24 +7,8 @@ import pytest
 from spamfilterd.errors import MailboxError
 from spamfilterd.mailboxes.imap import login, session
 from spamfilterd.mailboxes.imap import mailbox as imap
-from spamfilterd.mailboxes.interface import Flags, Role
+from spamfilterd.mailboxes.interface import Fetched, Flags, Role
 from spamfilterd.message.limits import READ_LIMIT
-from tests.support.scripted_imap import ScriptedImap
-
-
-@pytest.fixture
-def serve():
-    servers = []
-    with contextlib.ExitStack() as stack:
-
-        def started(*arguments, **options):
-            servers.append(stack.enter_context(contextlib.closing(ScriptedImap(*arguments, **options))))
-            return servers[-1]
-
-        yield started
-    heard = [command for server in servers for command in server.heard]
-    assert not {"EXPUNGE", "CLOSE", "UID EXPUNGE"}.intersection(heard)
-    assert not [command for command in heard if len(command) > 950 or "RFC822" in command or "BODY[" in command]
 
 
 def junk_everything(mailbox):
@@ -275,7 +258,9 @@ def test_an_ignored_range_and_a_stray_notice_do_no_harm(serve, connect, mail):
     server.script["UID FETCH"] = lambda peer, text: (
         peer.do_uid_fetch(text) or peer.say(r"* 1 FETCH (FLAGS (\Seen))") or "OK ."
     )
-    assert list(connect(server.account).fetch("INBOX", ["7:1"])) == [("7:1", Flags(0), 1767344400, raw[:READ_LIMIT])]
+    assert list(connect(server.account).fetch("INBOX", ["7:1"])) == [
+        Fetched("7:1", Flags(0), 1767344400, raw[:READ_LIMIT])
+    ]
 
 
 @pytest.mark.parametrize(("verb", "line"), [("SELECT", "* OK"), ("UID SEARCH", "* SEARCH x"), ("LIST", "* LIST (")])
@@ -295,3 +280,27 @@ def test_a_login_that_is_echoed_or_dropped(serve, connect):
     server.script["LOGIN"] = lambda peer, _: peer.hang_up()
     with pytest.raises(MailboxError, match="hung up during login"):
         connect(server.account)
+
+
+@pytest.mark.parametrize("verb", ["MOVE", "COPY"])
+def test_yahoo_pairs_copyuid_wrongly(serve, connect, mail, verb):
+    server = serve("MOVE UIDPLUS" if verb == "MOVE" else "UIDPLUS")
+    for number in (0, 1, 2, 2):
+        server.box("INBOX").add(mail(number))
+
+    def transfer(peer, _):
+        for uid in (4, 2, 1, 3):
+            server.box("Junk").add(*(peer.box.messages.pop(uid) if verb == "MOVE" else peer.box.messages[uid]))
+        return "OK [COPYUID 7 1:4 1:4] done"
+
+    server.script[f"UID {verb}"] = transfer
+    assert junk_everything(connect(server.account)) == {"7:1": "7:3", "7:2": "7:2", "7:3": "7:1", "7:4": "7:4"}
+
+
+def test_a_new_uid_that_holds_another_message_is_not_passed_on(serve, connect, mail):
+    server = serve()
+    server.box("Junk").add(mail("old"))
+    for word in ("one", "two"):
+        server.box("INBOX").add(mail(word))
+    server.script["UID MOVE"] = lambda peer, text: peer.do_uid_move(text) and "OK [COPYUID 7 1:2 1:2] done"
+    assert junk_everything(connect(server.account)) == {"7:1": "7:2", "7:2": None}

@@ -1,8 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
+from spamfilterd.mailboxes.folder_encoding import decode_folder_name, encode_folder_name
 from spamfilterd.mailboxes.imap import wire
-from spamfilterd.mailboxes.wording import decode_folder_name, encode_folder_name
 
 
 @given(st.sets(st.integers(1, 40) | st.integers(1, 2**32 - 1), max_size=300), st.integers(1, 200))

@@ -36,6 +36,7 @@ class ScriptedImap(socketserver.ThreadingTCPServer):
         super().__init__(("127.0.0.1", 0), Session)
         self.capabilities, self.separator = capabilities, separator
         self.boxes = {name: Box(flags) for name, flags in (folders or {"INBOX": "", "Junk": ""}).items()}
+        self.permanent_flags = r"\Seen \Answered \Flagged \Deleted \Draft \*"
         self.script = {}
         self.heard = []
         self.sessions = []
@@ -112,6 +113,7 @@ class Session(socketserver.StreamRequestHandler):
             return "NO no such folder"
         self.told = len(self.box.messages)
         self.say(f"* {self.told} EXISTS\r\n* OK [UIDVALIDITY {self.box.validity}] .")
+        self.say(f"* OK [PERMANENTFLAGS ({self.server.permanent_flags})] .")
         return self.say(f"* OK [UIDNEXT {self.box.next_uid}] .")
 
     do_examine = do_select
@@ -141,9 +143,9 @@ class Session(socketserver.StreamRequestHandler):
             self.say(b"* 1 FETCH (" + body + rest.encode())
 
     def do_uid_store(self, arguments):
-        uids, change, _ = arguments.split()
+        uids, change, flag = arguments.split()
         for uid in self.uids(uids):
-            (set.add if change[0] == "+" else set.discard)(self.box.messages[uid][1], "\\Deleted")
+            (set.add if change[0] == "+" else set.discard)(self.box.messages[uid][1], flag.strip("()"))
 
     def do_uid_copy(self, arguments):
         uids, name = shlex.split(arguments)

@@ -12,6 +12,7 @@ import shutil
 import time
 import uuid
 from pathlib import Path
+from string import ascii_lowercase
 from typing import NamedTuple
 
 import msgspec
@@ -55,10 +56,28 @@ class User:
 
     def copy(self, marker, target):
         self.create_folder(target)
-        self._add(self._find_some(marker)[0][1]._replace(folder=target))
+        self._copy(*self._find_some(marker)[0], target)
+
+    def import_undated(self, raw, folder="INBOX", *, flags=""):
+        """As `cp` or an APPEND without a date does: the message seems to have arrived just now."""
+        self.create_folder(folder)
+        self._add(Held(folder, raw, flags, None))
+
+    def empty(self, folder):
+        for handle, held in self._find(b"", folder):
+            self._delete(handle, held)
+
+    def keywords(self, marker, folder=None):
+        """The keywords of the first copy."""
+        return self._keywords(*self._find_some(marker, folder)[0])
+
+    def set_keywords(self, marker, keywords, folder=None):
+        """Replaces the keywords of every copy, or of those in one folder."""
+        for handle, held in self._find_some(marker, folder):
+            self._set_keywords(handle, held, set(keywords))
 
     def set_flags(self, marker, flags, folder=None):
-        """Replaces the flags of every copy, or of those in one folder."""
+        """Replaces the flags of every copy, or of those in one folder. Keywords stay."""
         for handle, held in self._find_some(marker, folder):
             self._set_flags(handle, held, flags)
 
@@ -119,7 +138,7 @@ class MaildirUser(User):
             with contextlib.suppress(FileNotFoundError):
                 paths = [path for part in ("new", "cur") for path in self.folder_path(folder).glob(f"{part}/[!.]*")]
                 return [
-                    (path, Held(folder, raw, path.name.partition(":2,")[2], path.stat().st_mtime))
+                    (path, Held(folder, raw, _capitals(path), path.stat().st_mtime))
                     for path in sorted(paths, key=lambda path: path.name)
                     if marker in (raw := path.read_bytes())
                 ]
@@ -127,15 +146,43 @@ class MaildirUser(User):
     def _add(self, held):
         draft = self.folder_path(held.folder) / "tmp" / _unique_name()
         draft.write_bytes(held.raw)
-        os.utime(draft, (held.arrived, held.arrived))
+        if held.arrived is not None:
+            os.utime(draft, (held.arrived, held.arrived))
         name = f"cur/{draft.name}:2,{''.join(sorted(held.flags))}" if held.flags else f"new/{draft.name}"
         draft.rename(self.folder_path(held.folder) / name)
 
+    def _copy(self, path, held, target):
+        self._add(held._replace(folder=target, flags=held.flags + self._letters(self._keywords(path, held), target)))
+
     def _move(self, path, held, target):
-        path.rename(self.folder_path(target) / "cur" / f"{_unique_name()}:2,{held.flags}")
+        letters = held.flags + self._letters(self._keywords(path, held), target)
+        path.rename(self.folder_path(target) / "cur" / f"{_unique_name()}:2,{letters}")
 
     def _set_flags(self, path, held, flags):
-        path.rename(path.parent.parent / "cur" / f"{path.name.partition(':')[0]}:2,{''.join(sorted(flags))}")
+        self._rename(path, flags + self._letters(self._keywords(path, held), held.folder))
+
+    def _keywords(self, path, held):
+        letters = path.name.partition(":2,")[2]
+        return {word for at, word in enumerate(self._table(held.folder)) if ascii_lowercase[at] in letters}
+
+    def _set_keywords(self, path, held, keywords):
+        self._rename(path, held.flags + self._letters(keywords, held.folder))
+
+    def _rename(self, path, letters):
+        path.rename(path.parent.parent / "cur" / f"{path.name.partition(':')[0]}:2,{''.join(sorted(letters))}")
+
+    def _table(self, folder):
+        file = self.folder_path(folder) / "dovecot-keywords"
+        return file.read_text().split()[1::2] if file.exists() else []
+
+    def _letters(self, keywords, folder):
+        """As Dovecot does, it gives a keyword that is new to the folder the next letter."""
+        table = self._table(folder)
+        if new := sorted(keywords - set(table)):
+            table += new
+            lines = (f"{at} {word}\n" for at, word in enumerate(table))
+            (self.folder_path(folder) / "dovecot-keywords").write_text("".join(lines))
+        return "".join(sorted(ascii_lowercase[table.index(word)] for word in keywords))
 
     def _delete(self, path, held):
         path.unlink()
@@ -225,8 +272,12 @@ class ImapUser(User):
         ]
 
     def _add(self, held):
-        date = datetime.datetime.fromtimestamp(held.arrived, datetime.UTC)
+        date = None if held.arrived is None else datetime.datetime.fromtimestamp(held.arrived, datetime.UTC)
         self.client().append(self._native(held.folder), held.raw, [IMAP_FLAGS[letter] for letter in held.flags], date)
+
+    def _copy(self, uid, held, target):
+        with self._selected(held.folder) as client:
+            client.copy([uid], self._native(target))
 
     def _move(self, uid, held, target):
         with self._selected(held.folder) as client:
@@ -234,7 +285,15 @@ class ImapUser(User):
 
     def _set_flags(self, uid, held, flags):
         with self._selected(held.folder) as client:
-            client.set_flags([uid], [IMAP_FLAGS[letter] for letter in flags], silent=True)
+            client.set_flags([uid], [*(IMAP_FLAGS[letter] for letter in flags), *_keywords(client, uid)], silent=True)
+
+    def _keywords(self, uid, held):
+        with self._selected(held.folder, readonly=True) as client:
+            return _keywords(client, uid)
+
+    def _set_keywords(self, uid, held, keywords):
+        with self._selected(held.folder) as client:
+            client.set_flags([uid], [*(IMAP_FLAGS[letter] for letter in held.flags), *keywords], silent=True)
 
     def _delete(self, uid, held):
         with self._selected(held.folder) as client:
@@ -244,6 +303,14 @@ class ImapUser(User):
 
 def _unique_name():
     return f"{time.time_ns()}.{uuid.uuid4().hex[:8]}.client"
+
+
+def _capitals(path):
+    return "".join(filter(str.isupper, path.name.partition(":2,")[2]))
+
+
+def _keywords(client, uid):
+    return {flag.decode() for flag in client.get_flags([uid]).get(uid, ()) if not flag.startswith(b"\\")}
 
 
 def _letters(flags):

@@ -1,9 +1,10 @@
 """Translates between our folder names and the server's: namespace prefix, separator and modified UTF-7."""
 
 from spamfilterd.errors import MailboxError
+from spamfilterd.mailboxes.error_text import one_line
+from spamfilterd.mailboxes.folder_encoding import decode_folder_name, encode_folder_name
 from spamfilterd.mailboxes.imap.session import Session
 from spamfilterd.mailboxes.roles import INBOX
-from spamfilterd.mailboxes.wording import decode_folder_name, encode_folder_name, printable
 
 
 class FolderList:
@@ -33,7 +34,7 @@ class FolderList:
     def name_for_new(self, name: str) -> str:
         if self._separator not in ("/", "") and self._separator in name:
             raise MailboxError(
-                f'this server allows no "{self._separator}" in "{printable(name)}"; in `junk`, join levels with "/"'
+                f'this server allows no "{self._separator}" in "{one_line(name)}"; in `junk`, join levels with "/"'
             )
         return self._prefix + encode_folder_name(name).replace("/", self._separator or "/")
 

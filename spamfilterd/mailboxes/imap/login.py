@@ -9,8 +9,8 @@ from imapclient import IMAPClient, SocketTimeout
 
 from spamfilterd.config import Account
 from spamfilterd.errors import MailboxError
+from spamfilterd.mailboxes.error_text import one_line
 from spamfilterd.mailboxes.imap.secret import read_secret
-from spamfilterd.mailboxes.wording import printable
 
 CONNECT_TIMEOUT = 20.0
 READ_TIMEOUT = 60.0
@@ -36,12 +36,12 @@ def hang_up(client: IMAPClient) -> None:
 
 def server_text(error: object) -> str:
     """imaplib words its errors with the repr of bytes."""
-    return printable(re.sub(r"""\[?\bb(['"])(.*)\1\]?$""", r"\2", str(error)))
+    return one_line(re.sub(r"""\[?\bb(['"])(.*)\1\]?$""", r"\2", str(error)))
 
 
 def _connect(account: Account) -> IMAPClient:
     port = account.port or (993 if account.tls == "implicit" else 143)
-    server = printable(f"{account.host}:{port}")
+    server = one_line(f"{account.host}:{port}")
     context = None if account.tls == "none" else _tls_context(account.ca_file)
     timeout = SocketTimeout(CONNECT_TIMEOUT, READ_TIMEOUT)
     try:
@@ -58,7 +58,7 @@ def _connect(account: Account) -> IMAPClient:
             return client
     except ssl.SSLCertVerificationError as error:
         raise MailboxError(
-            f"the certificate of {server} is not trusted ({printable(error.verify_message)}); "
+            f"the certificate of {server} is not trusted ({one_line(error.verify_message)}); "
             "check `host`, or set `ca_file` if a private CA signed it"
         ) from error
     except ssl.SSLError as error:
@@ -77,7 +77,7 @@ def _tls_context(ca_file: str | None) -> ssl.SSLContext:
         context = ssl.create_default_context(cafile=ca_file)
     except OSError as error:
         cause = "it holds no PEM certificate" if isinstance(error, ssl.SSLError) else error.strerror
-        raise MailboxError(f"cannot use {printable(ca_file)}: {cause}; check `ca_file`") from error
+        raise MailboxError(f"cannot use {one_line(ca_file)}: {cause}; check `ca_file`") from error
     if ca_file:
         # Since Python 3.13 the default refuses many home-made certificates for their form alone.
         context.verify_flags &= ~ssl.VERIFY_X509_STRICT
@@ -101,7 +101,7 @@ def _authenticate(client: IMAPClient, account: Account, secret: str) -> None:
         if any(isinstance(cause, OSError | IMAPClient.AbortError) for cause in (error, error.__context__)):
             raise MailboxError(f"{account.host} hung up during login ({said}); try again later") from None
         raise MailboxError(
-            f"{account.host} refused the login of {printable(user)} ({said}); {_advice(account, said)}"
+            f"{account.host} refused the login of {one_line(user)} ({said}); {_advice(account, said)}"
         ) from None
 
 

@@ -8,17 +8,17 @@ import contextlib
 import selectors
 import socket
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from spamfilterd.config import Account
 from spamfilterd.errors import MailboxError
-from spamfilterd.mailboxes import roles
-from spamfilterd.mailboxes.imap import moves, wire
+from spamfilterd.mailboxes import keywords, roles, sync_traces
+from spamfilterd.mailboxes.error_text import one_line
+from spamfilterd.mailboxes.imap import claims, contents, moves, wire
 from spamfilterd.mailboxes.imap.folders import FolderList
 from spamfilterd.mailboxes.imap.session import Dropped, Refused, Selected, Session
-from spamfilterd.mailboxes.interface import Fetched, Flags, Folder
+from spamfilterd.mailboxes.interface import Fetched, Flags, Folder, Ledger, Marks, Paused, require_writable
 from spamfilterd.mailboxes.roles import INBOX
-from spamfilterd.mailboxes.wording import printable, refuse_if
 from spamfilterd.message.limits import READ_LIMIT
 
 IDLE_RENEWAL = 60.0  # also how soon a silently dead connection is put to the test
@@ -32,14 +32,15 @@ _NOT_FOR_US = ("[NONEXISTENT]", "[NOPERM]")  # RFC 5530
 
 
 class ImapMailbox:
-    def __init__(self, account: Account, *, read_only: bool, watch: bool) -> None:
+    def __init__(self, account: Account, *, read_only: bool, watch: bool, ledger: Ledger | None) -> None:
         self._account = account
         self._read_only = read_only
         self._session = Session(account)
         self._use_idle = watch and "IDLE" in self._session.capabilities
-        self._marks: dict[str, tuple[int, int]] = {}  # UIDVALIDITY, and the first UID that would be an arrival
+        self._cursors: dict[str, tuple[int, int]] = {}  # UIDVALIDITY, and the first UID that would be an arrival
         self._inbox_seen: tuple[int, int] | None = None  # the same, for what `wait` need not announce
         self._refuses_expunge: bool | None = None
+        self._contents = contents.RecentContents()
         self._drops = 0
         self._polled = time.monotonic()
         try:
@@ -56,10 +57,10 @@ class ImapMailbox:
     def junk_folder(self, *, create: bool) -> str:
         name = roles.junk_target(self._relist().flags, self._account.junk)
         if create and not self._is_listed(name):
-            refuse_if(self._read_only)
+            require_writable(self._read_only)
             native = self._list.name_for_new(name)
             try:
-                with self._session.command(f'create the folder "{printable(name)}"') as client:
+                with self._session.command(f'create the folder "{one_line(name)}"') as client:
                     client.create_folder(native)
             except Refused:
                 self._relist()
@@ -86,13 +87,22 @@ class ImapMailbox:
             "upgrade the server, or filter a Maildir that mbsync keeps in step with it"
         )
 
+    def keeps_marks(self) -> bool:
+        # EXAMINE tells no permanent flags. SELECT clears \Recent, which matters least in Junk.
+        junk = self._native(self.junk_folder(create=False)) if self._read_only else None
+        selected = self._session.select(junk or INBOX, writable=True) if self._read_only else self._inbox()
+        return selected.keeps(keywords.FOR_MARK[Marks.MOVED])
+
+    def changed_at(self, folder: str) -> float | None:
+        return None
+
     def keys(self, folder: str) -> list[str]:
-        self._marks.pop(folder, None)
+        self._cursors.pop(folder, None)
         selected = self._select(folder)
         if not selected:
             return []
         uids = self._session.all_uids(selected.size)
-        self._mark(folder, selected.validity, selected.next_uid)
+        self._set_cursor(folder, selected.validity, selected.next_uid)
         return _keys(selected, uids)
 
     def newest(self, folder: str, keys: Sequence[str], count: int) -> list[str]:
@@ -108,12 +118,12 @@ class ImapMailbox:
         return _keys(selected, [uid for _, uid in sorted(dated, reverse=True)[:count]])
 
     def arrivals(self, folder: str) -> list[str] | None:
-        mark = self._marks.pop(folder, None)
-        if mark is None:
+        cursor = self._cursors.pop(folder, None)
+        if cursor is None:
             return None
-        validity, first = mark
-        if folder != INBOX and self._status(folder) == mark:
-            self._marks[folder] = mark
+        validity, first = cursor
+        if folder != INBOX and self._status(folder) == cursor:
+            self._cursors[folder] = cursor
             return []
         selected = self._enter(folder, refresh=True)
         if not selected or selected.validity != validity:
@@ -122,17 +132,17 @@ class ImapMailbox:
             self._session.has_new_mail = False
         # N:* names the last message even if its UID is below N (RFC 3501 6.4.8).
         uids = [uid for uid in self._session.search(f"UID {first}:*") if uid >= first]
-        self._mark(folder, validity, max(first, selected.next_uid, max(uids, default=0) + 1))
+        self._set_cursor(folder, validity, max(first, selected.next_uid, max(uids, default=0) + 1))
         return _keys(selected, uids)
 
     def flags(self, folder: str, keys: Sequence[str]) -> dict[str, Flags]:
         selected = self._enter(folder, refresh=True) if keys else None
         if not selected:
             return {}
-        found = moves.present_flags(self._session, _uids(selected, keys))
-        return dict(zip(_keys(selected, list(found)), found.values(), strict=True))
+        found = self._session.states(_uids(selected, keys))
+        return {_key(selected, uid): state.flags for uid, state in found.items()}
 
-    def fetch(self, folder: str, keys: Sequence[str]) -> Iterator[Fetched]:
+    def fetch(self, folder: str, keys: Sequence[str], *, history: bool = False) -> Iterator[Fetched]:
         for start in range(0, len(keys), _FETCHED_AT_ONCE):
             batch = keys[start : start + _FETCHED_AT_ONCE]
             fetched = self._fetch_some(folder, batch)
@@ -141,23 +151,45 @@ class ImapMailbox:
                 fetched |= self._fetch_some(folder, [key])
             yield from (fetched[key] for key in batch if key in fetched)
 
+    def mark(self, folder: str, keys: Sequence[str], mark: Marks) -> None:
+        require_writable(self._read_only)
+        if keys and (selected := self._enter(folder, writable=True)):
+            for one in mark:
+                claims.set_keyword(self._session, _uids(selected, keys), keywords.FOR_MARK[one])
+
+    def claim(self, folder: str, keys: Sequence[str], owner: str) -> list[str]:
+        require_writable(self._read_only)
+        selected = self._enter(folder, refresh=True, writable=True) if keys else None
+        if not selected:
+            return []
+        won = set(_keys(selected, claims.claim(self._session, _uids(selected, keys), keywords.claim_by(owner))))
+        return [key for key in keys if key in won]
+
     def move(self, folder: str, keys: Sequence[str], target: str) -> dict[str, str | None]:
-        refuse_if(self._read_only)
+        require_writable(self._read_only)
         if reason := self.cannot_move():
             raise MailboxError(reason)
         native = self._native(target)
         if native is None:
-            raise MailboxError(f'the folder "{printable(target)}" does not exist, so nothing was moved; create it')
-        selected = self._enter(folder, refresh=True, writable=True) if keys and folder != target else None
+            raise MailboxError(f'the folder "{one_line(target)}" does not exist, so nothing was moved; create it')
+        known = self._contents_of(folder, keys) if folder != target else {}
+        movable = [key for key, content in known.items() if not content.placeholder]
+        selected = self._enter(folder, refresh=True, writable=True) if movable else None
         if not selected:
             return {}
-        moved = moves.move(self._session, _uids(selected, keys), native)
-        return dict(zip(_keys(selected, list(moved)), moved.values(), strict=True))
+        told = moves.move(self._session, _uids(selected, movable), native)
+        moved = {_key(selected, uid): new_key for uid, new_key in told.items()}
+        if len(moved) < 2:
+            return moved
+        copies: dict[str, contents.Content] = {}
+        with contextlib.suppress(Refused, Paused):  # the mail has moved, even if its new keys stay unknown
+            copies = self._contents_of(target, [new_key for new_key in moved.values() if new_key])
+        return contents.pair_by_content(moved, known, copies)
 
     def finish_move(self, folder: str, key: str) -> None:
-        refuse_if(self._read_only)
+        require_writable(self._read_only)
         if selected := self._enter(folder, refresh=True, writable=True):
-            moves.remove(self._session, moves.present_flags(self._session, _uids(selected, [key])))
+            moves.remove(self._session, self._session.states(_uids(selected, [key])))
 
     def wait(self, timeout: float) -> bool:
         deadline = time.monotonic() + timeout
@@ -203,6 +235,12 @@ class ImapMailbox:
                 self._use_idle, interval = False, POLL_INTERVAL
         return changed, self._polled + interval
 
+    def _contents_of(self, folder: str, keys: Sequence[str]) -> dict[str, contents.Content]:
+        """Fetches those that were not fetched lately. Gone and unreadable messages are left out."""
+        known = {key: content for key in keys if (content := self._contents.get(folder, key))}
+        fetched = self.fetch(folder, [key for key in keys if key not in known])
+        return known | {message.key: contents.content_of(message) for message in fetched}
+
     def _fetch_some(self, folder: str, keys: Sequence[str]) -> dict[str, Fetched]:
         selected = self._enter(folder)
         found: dict[str, Fetched] = {}
@@ -211,9 +249,18 @@ class ImapMailbox:
         try:
             for uid_set, _ in wire.uid_sets(_uids(selected, keys), len(keys)):
                 for uid, message in self._session.fetch(uid_set, _WHOLE).items():
-                    if message.raw and message.flags is not None:
-                        key = f"{selected.validity}:{uid}"
-                        found[key] = Fetched(key, message.flags, message.arrived, message.raw)
+                    if message.raw and message.state:
+                        key = _key(selected, uid)
+                        found[key] = Fetched(
+                            key,
+                            message.state.flags,
+                            message.arrived,
+                            message.raw,
+                            placeholder=sync_traces.is_placeholder(message.raw),
+                            marks=keywords.marks_of(message.state.keywords),
+                            synced=sync_traces.has_sync_header(message.raw),
+                        )
+                        self._contents.add(folder, found[key])
             self._drops = 0
         except Dropped:
             # Dovecot hangs up on a message that it cannot read, which must not block the others for ever.
@@ -251,7 +298,7 @@ class ImapMailbox:
         except Refused as error:
             self._relist()
             if self._is_listed(folder) and not any(code in str(error) for code in _NOT_FOR_US):
-                raise Refused(f'"{printable(folder)}": {error}') from error
+                raise Refused(f'"{one_line(folder)}": {error}') from error
             return None
 
     def _status(self, folder: str) -> tuple[int, int | None] | None:
@@ -261,8 +308,8 @@ class ImapMailbox:
                 return self._session.status(native)
         return None
 
-    def _mark(self, folder: str, validity: int, next_uid: int) -> None:
-        self._marks[folder] = (validity, next_uid)
+    def _set_cursor(self, folder: str, validity: int, next_uid: int) -> None:
+        self._cursors[folder] = (validity, next_uid)
         if folder == INBOX:
             self._inbox_seen = (validity, next_uid)
 
@@ -292,6 +339,9 @@ def _uids(selected: Selected, keys: Sequence[str]) -> list[int]:
     return [int(uid) for of, _, uid in parts if of == validity and uid.isdecimal() and 0 < int(uid) < 2**32]
 
 
-def _keys(selected: Selected, uids: list[int]) -> list[str]:
-    prefix = f"{selected.validity}:"
-    return [f"{prefix}{uid}" for uid in uids]
+def _key(selected: Selected, uid: int) -> str:
+    return f"{selected.validity}:{uid}"
+
+
+def _keys(selected: Selected, uids: Iterable[int]) -> list[str]:
+    return [_key(selected, uid) for uid in uids]

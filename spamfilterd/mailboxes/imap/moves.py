@@ -12,25 +12,12 @@ from spamfilterd.mailboxes.imap.session import Refused, Session
 from spamfilterd.mailboxes.interface import Flags
 
 _MOVED_AT_ONCE = 100
-_FLAGS_AT_ONCE = 5000
-
-
-def present_flags(session: Session, uids: Iterable[int]) -> dict[int, Flags]:
-    found: dict[int, Flags] = {}
-    for uid_set, members in wire.uid_sets(uids, _FLAGS_AT_ONCE):
-        fetched = session.fetch(uid_set, "FLAGS")
-        told = {uid: flags for uid in members if uid in fetched and (flags := fetched[uid].flags) is not None}
-        # Silence about a message does not prove that it is gone.
-        if len(told) < len(members) and set(session.search(f"UID {uid_set}")).intersection(members) - told.keys():
-            raise MailboxError("the server holds back the flags of a message; try again later")
-        found |= told
-    return found
 
 
 def move(session: Session, uids: Iterable[int], target: str) -> dict[int, str | None]:
     moved: dict[int, str | None] = {}
     # Moving a message that is gone succeeds silently on some servers, and fails the whole set on others.
-    before = present_flags(session, uids)
+    before = session.states(uids)
     for uid_set, members in wire.uid_sets(before, _MOVED_AT_ONCE):
         if "MOVE" in session.capabilities:
             copies = session.transfer("MOVE", uid_set, members, target)
@@ -46,10 +33,10 @@ def move(session: Session, uids: Iterable[int], target: str) -> dict[int, str | 
     return moved
 
 
-def remove(session: Session, messages: dict[int, Flags]) -> None:
+def remove(session: Session, messages: dict[int, wire.State]) -> None:
     """Without UIDPLUS they stay marked \\Deleted, until the user's client expunges them."""
     for uid_set, members in wire.uid_sets(messages, _MOVED_AT_ONCE):
-        session.mark_deleted(uid_set, True)
+        session.store(uid_set, "\\Deleted", present=True)
         if "UIDPLUS" not in session.capabilities:
             continue
         try:
@@ -58,10 +45,10 @@ def remove(session: Session, messages: dict[int, Flags]) -> None:
                 raise Refused("the server keeps the source of a moved message; check this user's right to delete")
         except Refused:
             for undone, _ in wire.uid_sets(
-                (uid for uid in members if Flags.DELETED not in messages[uid]), len(members)
+                (uid for uid in members if Flags.DELETED not in messages[uid].flags), len(members)
             ):
                 with contextlib.suppress(Refused):
-                    session.mark_deleted(undone, False)
+                    session.store(undone, "\\Deleted", present=False)
             raise
 
 

@@ -4,7 +4,7 @@ import os
 
 from spamfilterd.config import Account
 from spamfilterd.errors import MailboxError, UserError
-from spamfilterd.mailboxes.wording import printable
+from spamfilterd.mailboxes.error_text import one_line
 from spamfilterd.shell import run_command
 
 _LONGEST = 64 * 1024
@@ -48,7 +48,7 @@ def _read(setting: str, path: str) -> bytes:
             return file.readline(_LONGEST)
     except OSError as error:
         # A name that leads to no file may be the password itself, written under the wrong key.
-        what = printable(path) if os.path.lexists(path) else f"the file that `{setting}` names"
+        what = one_line(path) if os.path.lexists(path) else f"the file that `{setting}` names"
         raise MailboxError(f"cannot read {what}: {error.strerror}; check `{setting}`") from None
 
 

@@ -6,7 +6,7 @@ It has no way to send EXPUNGE without UIDs, or CLOSE, which would destroy mail t
 
 import contextlib
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from imapclient import IMAPClient
@@ -17,6 +17,7 @@ from spamfilterd.mailboxes.imap import login, wire
 from spamfilterd.mailboxes.roles import INBOX
 
 _SEARCH_WINDOW = 50_000
+_FLAGS_AT_ONCE = 5000
 
 
 class Refused(MailboxError):
@@ -34,6 +35,11 @@ class Selected(NamedTuple):
     validity: int
     next_uid: int
     size: int
+    permanent_flags: frozenset[str]  # in lower case
+
+    def keeps(self, keyword: str) -> bool:
+        """Whether the keyword can be stored here (RFC 3501 7.1)."""
+        return not self.permanent_flags.isdisjoint((keyword, "\\*"))
 
 
 class Session:
@@ -72,9 +78,10 @@ class Session:
             self.selected = None
             said = client.select_folder(name, readonly=not writable)
             validity, next_uid, count = said[b"UIDVALIDITY"], said.get(b"UIDNEXT"), said[b"EXISTS"]
+            permanent = frozenset(flag.decode("latin-1").lower() for flag in said.get(b"PERMANENTFLAGS", ()))
         if next_uid is None:  # old servers leave it out
             next_uid = max(self.search("*") if count else [], default=0) + 1
-        self.selected = Selected(name, validity, next_uid, count)
+        self.selected = Selected(name, validity, next_uid, count, permanent)
         return self.selected
 
     def status(self, name: str) -> tuple[int, int | None]:
@@ -116,15 +123,27 @@ class Session:
             replies = [*replies, *self._imap.untagged_responses.pop("FETCH", [])]
             return wire.parse_fetch(reply for reply in replies if reply)
 
+    def states(self, uids: Iterable[int]) -> dict[int, wire.State]:
+        """The flags and keywords of those that are still there."""
+        found: dict[int, wire.State] = {}
+        for uid_set, members in wire.uid_sets(uids, _FLAGS_AT_ONCE):
+            fetched = self.fetch(uid_set, "FLAGS")
+            told = {uid: state for uid in members if uid in fetched and (state := fetched[uid].state)}
+            # Silence about a message does not prove that it is gone.
+            if len(told) < len(members) and set(self.search(f"UID {uid_set}")).intersection(members) - told.keys():
+                raise MailboxError("the server holds back the flags of a message; try again later")
+            found |= told
+        return found
+
     def transfer(self, verb: str, uid_set: str, uids: list[int], target: str) -> dict[int, str]:
         """MOVE or COPY. Returns the new keys that the server tells."""
         with self.command(f"{verb.lower()} mail") as client:
             (client.move if verb == "MOVE" else client.copy)(uid_set, target)
             return wire.parse_copyuid(self._imap.response("COPYUID")[1], uids)
 
-    def mark_deleted(self, uid_set: str, deleted: bool) -> None:
-        with self.command("remove the source of a move") as client:
-            (client.add_flags if deleted else client.remove_flags)(uid_set, ["\\Deleted"], silent=True)
+    def store(self, uid_set: str, flag: str, *, present: bool) -> None:
+        with self.command(f"{'set' if present else 'clear'} the flag {flag}") as client:
+            (client.add_flags if present else client.remove_flags)(uid_set, [flag], silent=True)
 
     def expunge(self, uid_set: str) -> None:
         with self.command("remove the source of a move") as client:

@@ -5,20 +5,23 @@ The reader raises OSError. The parsers skip what they cannot understand, so one 
 
 import dataclasses
 import email.utils
+import functools
 import itertools
 import re
 import socket
 import ssl
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from spamfilterd.mailboxes.interface import Flags
+from spamfilterd.mailboxes.keywords import with_not_junk
 from spamfilterd.message.limits import READ_LIMIT
 
 _LONGEST_LINE = 8 * 1024 * 1024
 _LONGEST_SET = 800  # characters; Yahoo takes commands of 1,000
 _CHUNK = 64 * 1024
 
-_FLAG_BITS = {f"\\{flag.name}".encode(): flag.value for flag in Flags}
+_FLAG_BITS = {f"\\{flag.name}".lower(): flag.value for flag in Flags}
 _FLAGS = re.compile(rb"[( ]FLAGS \(([^)]*)\)")
 _UID = re.compile(rb"[( ]UID (\d{1,10})\b")
 _DATE = re.compile(rb'INTERNALDATE "([^"]*)"')
@@ -79,9 +82,14 @@ class Reader:
         return taken
 
 
+class State(NamedTuple):
+    flags: Flags
+    keywords: frozenset[str]  # in lower case
+
+
 @dataclasses.dataclass(slots=True)
 class Attributes:
-    flags: Flags | None = None
+    state: State | None = None
     arrived: float = 0.0  # a message of unknown age counts as old, and old mail is left alone
     raw: bytes = b""
 
@@ -129,11 +137,18 @@ def parse_fetch(replies: Iterable[Reply]) -> dict[int, Attributes]:
             message = messages.setdefault(int(uid[1]), Attributes())
             message.raw = raw or message.raw
             if flags:
-                message.flags = Flags(sum(_FLAG_BITS.get(flag, 0) for flag in set(flags[1].split())))
+                message.state = _parse_flags(flags[1])
             if date := _DATE.search(text):
                 message.arrived = _seconds(date[1])
         text = raw = b""
     return messages
+
+
+@functools.lru_cache(maxsize=256)
+def _parse_flags(text: bytes) -> State:
+    words = frozenset(text.decode("latin-1").lower().split())
+    flags = Flags(sum(_FLAG_BITS.get(word, 0) for word in words))
+    return State(with_not_junk(flags, words), words.difference(_FLAG_BITS))
 
 
 def _expand(text: bytes) -> Iterator[int]:

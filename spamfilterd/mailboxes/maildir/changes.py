@@ -21,7 +21,7 @@ Stamp = tuple[int, int] | None  # a directory's inode and mtime
 
 
 @dataclasses.dataclass
-class _Mark:
+class _Cursor:
     listed: dict[str, Stamp]  # by part, from just before the listing
     explained: dict[str, Stamp]  # as of the last event
     settled: bool  # the listing came late enough for any further change to show in the stamps
@@ -33,7 +33,7 @@ class Changes:
     def __init__(self) -> None:
         self.has_events = False
         self._condition = threading.Condition()
-        self._marks: dict[str, _Mark] = {}
+        self._cursors: dict[str, _Cursor] = {}
         # By directory and key: where the file was last seen, such as cur/NAME, or when it was seen to go.
         self._whereabouts: collections.OrderedDict[tuple[str, str], str | float] = collections.OrderedDict()
         self._changed = self._woken = False
@@ -44,24 +44,26 @@ class Changes:
                 for seen in [seen for seen in self._whereabouts if seen[0] == folder]:
                     del self._whereabouts[seen]
             stamps = stamps_of(folder)
-            self._marks[folder] = _Mark(stamps, dict(stamps), all(map(_is_settled, stamps.values())), time.monotonic())
+            self._cursors[folder] = _Cursor(
+                stamps, dict(stamps), all(map(_is_settled, stamps.values())), time.monotonic()
+            )
 
     def arrivals(self, folder: str) -> list[str] | None:
         with self._condition:
-            mark = self._marks.get(folder)
-            if mark is None:
+            cursor = self._cursors.get(folder)
+            if cursor is None:
                 return None
             stamps = stamps_of(folder)
-            quiet = mark.settled and stamps == mark.listed
+            quiet = cursor.settled and stamps == cursor.listed
             if self.has_events:
-                trusted = quiet or time.monotonic() < mark.since + RELIST_INTERVAL
-                trusted = trusted and self._condition.wait_for(lambda: stamps_of(folder) == mark.explained, EVENT_LAG)
+                trusted = quiet or time.monotonic() < cursor.since + RELIST_INTERVAL
+                trusted = trusted and self._condition.wait_for(lambda: stamps_of(folder) == cursor.explained, EVENT_LAG)
             else:
                 trusted = quiet
-            if not trusted or self._marks.get(folder) is not mark:
-                self._marks.pop(folder, None)
+            if not trusted or self._cursors.get(folder) is not cursor:
+                self._cursors.pop(folder, None)
                 return None
-            keys, mark.pending = list(mark.pending), {}
+            keys, cursor.pending = list(cursor.pending), {}
             return keys
 
     def last_seen(self, folder: str, key: str) -> str | None:
@@ -73,7 +75,9 @@ class Changes:
         if not self.has_events or not keys:
             return set()
         with self._condition:
-            if folder not in self._marks or not self._condition.wait_for(lambda: self._is_explained(folder), EVENT_LAG):
+            if folder not in self._cursors or not self._condition.wait_for(
+                lambda: self._is_explained(folder), EVENT_LAG
+            ):
                 return set()
             left = {key: at for key in keys if isinstance(at := self._whereabouts.get((folder, key)), float)}
         time.sleep(max(0.0, max(left.values(), default=0.0) + EVENT_LAG - time.monotonic()))
@@ -93,19 +97,19 @@ class Changes:
             return
         key, place = key_of(name), f"{part}/{name}"
         with self._condition:
-            mark = self._marks.get(folder)
-            if mark:
-                stamp, before = _stamp(directory), mark.explained[part]
+            cursor = self._cursors.get(folder)
+            if cursor:
+                stamp, before = _stamp(directory), cursor.explained[part]
                 if stamp and before and stamp[0] == before[0]:
-                    mark.explained[part] = stamp
+                    cursor.explained[part] = stamp
             if name.startswith("."):
                 pass
             elif present:
                 self.remember(folder, key, place)
-                if mark:
-                    mark.pending[key] = None
-                    if len(mark.pending) > _MOST_PENDING:
-                        del self._marks[folder]
+                if cursor:
+                    cursor.pending[key] = None
+                    if len(cursor.pending) > _MOST_PENDING:
+                        del self._cursors[folder]
             elif self._whereabouts.get((folder, key), place) == place:
                 self.remember(folder, key, time.monotonic())
             self._changed = True
@@ -114,9 +118,9 @@ class Changes:
     def on_doubt(self, directory: str) -> None:
         """Events were lost, or directories came or went, at or below this one."""
         with self._condition:
-            for folder in list(self._marks):
+            for folder in list(self._cursors):
                 if any(f"{folder}/{part}/".startswith(directory + "/") for part in PARTS):
-                    del self._marks[folder]
+                    del self._cursors[folder]
             self._whereabouts.clear()
             self._changed = True
             self._condition.notify_all()
@@ -126,7 +130,7 @@ class Changes:
         with self._condition:
             self._condition.wait_for(lambda: self._changed or self._woken, timeout)
             if not (self._changed or self._woken):
-                return None if all(map(self._is_explained, self._marks)) else True
+                return None if all(map(self._is_explained, self._cursors)) else True
             changed, self._changed, self._woken = self._changed, False, False
             return changed
 
@@ -137,11 +141,11 @@ class Changes:
 
     def forget_others(self, folders: set[str]) -> None:
         with self._condition:
-            self._marks = {folder: mark for folder, mark in self._marks.items() if folder in folders}
+            self._cursors = {folder: cursor for folder, cursor in self._cursors.items() if folder in folders}
 
     def _is_explained(self, folder: str) -> bool:
-        mark = self._marks.get(folder)
-        return mark is not None and stamps_of(folder) == mark.explained
+        cursor = self._cursors.get(folder)
+        return cursor is not None and stamps_of(folder) == cursor.explained
 
 
 def stamps_of(folder: str) -> dict[str, Stamp]:

@@ -13,6 +13,8 @@ PARTS = ("new", "cur")  # in this order, a file that moves on during a listing i
 _FLAG_BITS = {"S": Flags.SEEN, "R": Flags.ANSWERED, "F": Flags.FLAGGED, "T": Flags.DELETED, "D": Flags.DRAFT}
 _OTHER_SUFFIX = re.compile(r"[;!]2,[A-Za-z]*$")  # for file systems that allow no colon
 _SIZE = re.compile(r",[SW]=\d+")
+_STRAY_BYTE = re.compile("[\udc80-\udcff]")  # as os.listdir gives a byte that is not UTF-8
+_ESCAPE = re.compile("/([89a-f][0-9a-f])")
 
 
 def key_of(name: str) -> str:
@@ -22,14 +24,29 @@ def key_of(name: str) -> str:
     return key
 
 
+def escape(key: str) -> str:
+    """Makes a key storable as text: a byte that is not UTF-8 becomes /XX. No file name holds a slash of its own."""
+    return key if key.isascii() else _STRAY_BYTE.sub(lambda byte: f"/{ord(byte[0]) & 0xFF:x}", key)
+
+
+def unescape(key: str) -> str:
+    return _ESCAPE.sub(lambda code: chr(0xDC00 + int(code[1], 16)), key) if "/" in key else key
+
+
+def is_from_sync_tool(name: str) -> bool:
+    """mbsync and offlineimap put the server's UID in the name."""
+    return ",U=" in name
+
+
 def letters_of(name: str) -> str:
     """Capitals are flags. Small letters are keywords, whose meaning Dovecot keeps for each folder."""
     suffix = name[len(key_of(name)) :]
     return suffix[3:].partition(",")[0] if suffix[1:3] == "2," else ""
 
 
-def flags_of(name: str) -> Flags:
-    return _flags(letters_of(name))
+@functools.lru_cache(maxsize=256)
+def flags_of(letters: str) -> Flags:
+    return Flags(sum(_FLAG_BITS[letter].value for letter in _FLAG_BITS.keys() & letters))
 
 
 def is_maildir(path: str) -> bool:
@@ -46,8 +63,3 @@ def fresh_name(old: str, letters: str) -> str:
     if old_letters := letters_of(old):
         suffix = suffix[:3] + "".join(sorted(letters)) + suffix[3 + len(old_letters) :]
     return unique + "".join(_SIZE.findall(key)) + suffix
-
-
-@functools.lru_cache(maxsize=256)
-def _flags(letters: str) -> Flags:
-    return Flags(sum(_FLAG_BITS[letter].value for letter in _FLAG_BITS.keys() & letters))

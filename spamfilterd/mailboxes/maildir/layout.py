@@ -8,11 +8,12 @@ import os
 from collections.abc import Iterator
 
 from spamfilterd.errors import MailboxError
+from spamfilterd.mailboxes.error_text import one_line
+from spamfilterd.mailboxes.folder_encoding import decode_folder_name, encode_folder_name
 from spamfilterd.mailboxes.interface import Role
 from spamfilterd.mailboxes.maildir.filenames import PARTS, is_maildir
 from spamfilterd.mailboxes.maildir.storage import dotlock, make_directory, replace_file
 from spamfilterd.mailboxes.roles import INBOX, role_by_name
-from spamfilterd.mailboxes.wording import decode_folder_name, encode_folder_name, printable
 
 _DEEPEST = 12
 _SIGNS_OF_A_ROOT = ("dovecot-uidvalidity", "subscriptions", "courierimapsubscribed", "maildirsize")
@@ -42,7 +43,7 @@ class Layout:
         else:
             cause = "does not exist"
         raise MailboxError(
-            f"{printable(self.inbox)} {cause}; set `maildir` to the directory that holds cur and new, or INBOX"
+            f"{one_line(self.inbox)} {cause}; set `maildir` to the directory that holds cur and new, or INBOX"
         )
 
     def scan(self) -> dict[str, str]:
@@ -59,7 +60,7 @@ class Layout:
         dotted = [path for path in others if os.path.relpath(path, self.top).startswith(".")]
         if self.top == self.inbox and (dotted or not others):
             if "." in name:
-                raise MailboxError(f'Maildir++ allows no dot in "{printable(name)}"; in `junk`, join levels with "/"')
+                raise MailboxError(f'Maildir++ allows no dot in "{one_line(name)}"; in `junk`, join levels with "/"')
             levels = encode_folder_name(name).split("/")
             path = os.path.join(self.top, "." + ".".join(levels))
             make_directory(path, like=self.inbox)

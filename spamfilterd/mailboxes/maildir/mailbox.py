@@ -5,6 +5,7 @@ Other programs rename files at any moment, so a file that is not where it was is
 
 import contextlib
 import errno
+import functools
 import heapq
 import logging
 import os
@@ -14,14 +15,14 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 from spamfilterd.errors import MailboxError
-from spamfilterd.mailboxes import roles, unpack
-from spamfilterd.mailboxes.interface import Fetched, Flags, Folder
-from spamfilterd.mailboxes.maildir import filenames, keywords
-from spamfilterd.mailboxes.maildir.changes import Changes
+from spamfilterd.mailboxes import keywords, roles, sync_traces, unpack
+from spamfilterd.mailboxes.error_text import one_line
+from spamfilterd.mailboxes.interface import Fetched, Flags, Folder, Marks, require_writable
+from spamfilterd.mailboxes.maildir import dovecot_keywords, filenames, marks
+from spamfilterd.mailboxes.maildir.changes import Changes, stamps_of
 from spamfilterd.mailboxes.maildir.finder import Finder
 from spamfilterd.mailboxes.maildir.layout import Layout
 from spamfilterd.mailboxes.maildir.storage import sync_directory
-from spamfilterd.mailboxes.wording import printable, refuse_if
 
 log = logging.getLogger(__name__)
 
@@ -50,6 +51,7 @@ class MaildirMailbox:
         with _translated("open the Maildir"):
             self._layout = Layout(path)
             self._directories = self._layout.scan()
+        self._marks = marks.MarkFile(self._layout.inbox)
         if watch:
             from spamfilterd.mailboxes.maildir.watcher import Watcher
 
@@ -61,13 +63,21 @@ class MaildirMailbox:
     def junk_folder(self, *, create: bool) -> str:
         name = roles.junk_target(self._rescan(), self._junk)
         if create and name not in self._directories:
-            refuse_if(self._read_only)
-            with _translated(f'create the folder "{printable(name)}"'):
+            require_writable(self._read_only)
+            with _translated(f'create the folder "{one_line(name)}"'):
                 self._layout.create(name)
         return name
 
     def cannot_move(self) -> str | None:
         return None
+
+    def keeps_marks(self) -> bool:
+        return self._marks.is_writable()
+
+    def changed_at(self, folder: str) -> float | None:
+        directory = self._directory(folder)
+        stamps = stamps_of(directory).values() if directory else ()
+        return max((stamp[1] / 1e9 for stamp in stamps if stamp), default=None)
 
     def keys(self, folder: str) -> list[str]:
         directory = self._directory(folder)
@@ -75,7 +85,7 @@ class MaildirMailbox:
             return []
         self._changes.start_listing(directory)
         with _translated("list a folder"):
-            return self._finder.keys(directory)
+            return list(map(filenames.escape, self._finder.keys(directory)))
 
     def newest(self, folder: str, keys: Sequence[str], count: int) -> list[str]:
         dated = self._for_each(folder, keys, "date mail", lambda path: os.lstat(path).st_mtime_ns)
@@ -85,25 +95,58 @@ class MaildirMailbox:
         directory = self._directory(folder)
         if self._watcher:
             self._watcher.revive()
-        return self._changes.arrivals(directory) if directory else None
+        keys = self._changes.arrivals(directory) if directory else None
+        return None if keys is None else list(map(filenames.escape, keys))
 
     def flags(self, folder: str, keys: Sequence[str]) -> dict[str, Flags]:
         directory = self._directory(folder)
-        with _translated("list a folder"):
-            places = self._finder.find(directory, keys) if directory else {}
-        return {key: filenames.flags_of(place) for key, place in places.items()}
+        if not directory:
+            return {}
 
-    def fetch(self, folder: str, keys: Sequence[str]) -> Iterator[Fetched]:
-        return (fetched for _, fetched in self._for_each(folder, keys, "read mail", _read) if fetched)
+        @functools.cache
+        def flags_of(letters: str) -> Flags:
+            return keywords.with_not_junk(filenames.flags_of(letters), dovecot_keywords.keywords_of(letters, directory))
+
+        with _translated("list a folder"):
+            return {key: flags_of(filenames.letters_of(place)) for key, place in self._find(directory, keys).items()}
+
+    def fetch(self, folder: str, keys: Sequence[str], *, history: bool = False) -> Iterator[Fetched]:
+        with _translated("read our marks"):
+            self._marks.refresh()
+        for message, from_dovecot in self._read_each(folder, keys):
+            found = from_dovecot | self._marks.keywords_of_message(message.raw)
+            yield message._replace(marks=keywords.marks_of(found)) if found else message
+
+    def mark(self, folder: str, keys: Sequence[str], mark: Marks) -> None:
+        require_writable(self._read_only)
+        names = [marks.name_of(message.raw) for message, _ in self._read_each(folder, keys)]
+        for one in mark if names and self.keeps_marks() else ():
+            with _translated("mark mail"), self._marks.locked() as file:
+                self._marks.add(file, names, keywords.FOR_MARK[one])
+
+    def claim(self, folder: str, keys: Sequence[str], owner: str) -> list[str]:
+        require_writable(self._read_only)
+        claim = keywords.claim_by(owner)
+        names = {
+            message.key: marks.name_of(message.raw)
+            for message, from_dovecot in self._read_each(folder, keys)
+            if keywords.is_claimable(from_dovecot, claim)
+        }
+        if not names or not self.keeps_marks():
+            return list(names)
+        with _translated("mark mail"), self._marks.locked() as file:
+            won = [key for key, name in names.items() if keywords.is_claimable(self._marks.keywords(name), claim)]
+            self._marks.add(file, (names[key] for key in won), claim)
+        return won
 
     def move(self, folder: str, keys: Sequence[str], target: str) -> dict[str, str | None]:
-        refuse_if(self._read_only)
+        require_writable(self._read_only)
         destination = self._directory(target)
         if not destination:
-            raise MailboxError(f'the folder "{printable(target)}" does not exist, so nothing was moved; create it')
+            raise MailboxError(f'the folder "{one_line(target)}" does not exist, so nothing was moved; create it')
         if folder == target:
             return {}
-        purpose = f'move mail to "{printable(target)}"'
+        purpose = f'move mail to "{one_line(target)}"'
         sources: set[str] = set()
         results = self._for_each(folder, keys, purpose, lambda path: self._rename(path, destination, sources))
         try:
@@ -115,7 +158,7 @@ class MaildirMailbox:
                     sync_directory(directory)
 
     def finish_move(self, folder: str, key: str) -> None:
-        refuse_if(self._read_only)
+        require_writable(self._read_only)
         list(self._for_each(folder, [key], "remove the source of a move", _remove))
 
     def wait(self, timeout: float) -> bool:
@@ -146,6 +189,22 @@ class MaildirMailbox:
             self._rescan()
         return self._directories.get(folder)
 
+    def _find(self, directory: str, keys: Sequence[str]) -> dict[str, str]:
+        places = self._finder.find(directory, list(map(filenames.unescape, keys)))
+        return {filenames.escape(key): place for key, place in places.items()}
+
+    def _read_each(self, folder: str, keys: Sequence[str]) -> Iterator[tuple[Fetched, frozenset[str]]]:
+        """Each readable message, as yet without marks, and the keywords that Dovecot has for it."""
+        keywords_of = functools.cache(dovecot_keywords.keywords_of)
+
+        def read(path: str) -> tuple[Fetched, frozenset[str]] | None:
+            directory, _, name = path.rsplit("/", 2)
+            found = keywords_of(filenames.letters_of(name), directory)
+            message = _read(path, found)
+            return (message, found) if message else None
+
+        return (result for _, result in self._for_each(folder, keys, "read mail", read) if result)
+
     def _for_each(
         self, folder: str, keys: Sequence[str], purpose: str, action: Callable[[str], Result]
     ) -> Iterator[tuple[str, Result]]:
@@ -154,7 +213,7 @@ class MaildirMailbox:
         if not directory:
             return
         with _translated(purpose):
-            places = self._finder.find(directory, keys)
+            places = self._find(directory, keys)
             for position, key in enumerate(keys):
                 for _ in range(_ATTEMPTS):
                     if key not in places:
@@ -163,18 +222,20 @@ class MaildirMailbox:
                         result = action(f"{directory}/{places[key]}")
                     except FileNotFoundError:
                         # One renamed file is often the first of many, so all that remain are found in one go.
-                        places = self._finder.find(directory, [key for key in keys[position:] if key in places])
+                        places = self._find(directory, [key for key in keys[position:] if key in places])
                     else:
                         yield key, result
                         break
 
     def _rename(self, path: str, destination: str, sources: set[str]) -> str | None:
         """The new name holds 64 random bits, so the rename cannot land on another file."""
+        if (message := _read(path)) and message.placeholder:
+            return None
         source, name = os.path.split(path)
         folder, part = os.path.split(source)
-        letters = keywords.translate(filenames.letters_of(name), folder, destination)
+        letters = dovecot_keywords.translate(filenames.letters_of(name), folder, destination)
         if letters is None:
-            log.warning("%s stays: its keywords do not fit into %s", printable(path), printable(destination))
+            log.warning("%s stays: its keywords do not fit into %s", one_line(path), one_line(destination))
             return None
         new_name = filenames.fresh_name(name, letters)
         try:
@@ -182,14 +243,14 @@ class MaildirMailbox:
         except FileNotFoundError:
             if filenames.is_maildir(destination):
                 raise
-            raise MailboxError(f"{printable(destination)} vanished during a move; the mail stays") from None
+            raise MailboxError(f"{one_line(destination)} vanished during a move; the mail stays") from None
         sources.add(source)
         self._changes.remember(folder, filenames.key_of(name), 0.0)
         self._changes.remember(destination, filenames.key_of(new_name), f"{part}/{new_name}")
         return filenames.key_of(new_name)
 
 
-def _read(path: str) -> Fetched | None:
+def _read(path: str, found: keywords.Keywords = frozenset()) -> Fetched | None:
     try:
         descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)  # a stray pipe must not hang us
         try:
@@ -203,8 +264,17 @@ def _read(path: str) -> Fetched | None:
         if error.errno == errno.ENOENT and not os.path.islink(path):
             raise
         return None
+    if not raw:
+        return None
     name = os.path.basename(path)
-    return Fetched(filenames.key_of(name), filenames.flags_of(name), status.st_mtime, raw) if raw else None
+    return Fetched(
+        filenames.escape(filenames.key_of(name)),
+        keywords.with_not_junk(filenames.flags_of(filenames.letters_of(name)), found),
+        status.st_mtime,
+        raw,
+        placeholder=sync_traces.is_placeholder(raw),
+        synced=filenames.is_from_sync_tool(name) or sync_traces.has_sync_header(raw),
+    )
 
 
 def _remove(path: str) -> None:
@@ -217,6 +287,6 @@ def _translated(purpose: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        where = f" at {printable(error.filename)}" if error.filename else ""
+        where = f" at {one_line(error.filename)}" if error.filename else ""
         advice = _ADVICE.get(error.errno or 0, "check the disk and try again")
         raise MailboxError(f"cannot {purpose}: {error.strerror}{where}; {advice}") from error

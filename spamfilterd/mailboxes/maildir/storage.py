@@ -26,19 +26,24 @@ def sync_directory(path: str) -> None:
 def make_directory(path: str, *, like: str) -> None:
     with contextlib.suppress(FileExistsError):
         os.mkdir(path, 0o700)
-        _copy_access(like, path, 0o7777)
+        copy_access(like, path, 0o7777)
         sync_directory(os.path.dirname(path))
 
 
 def replace_file(path: str, content: bytes) -> None:
     """The caller holds the file's lock, if it has one."""
     folder, draft = os.path.dirname(path), path + ".spamfilterd"
-    with open(draft, "wb") as file:
-        _copy_access(folder, draft, 0o666)
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    os.rename(draft, path)
+    try:
+        with open(draft, "wb") as file:
+            copy_access(folder, draft, 0o666)
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        os.rename(draft, path)
+    except OSError:
+        with contextlib.suppress(OSError):
+            os.unlink(draft)
+        raise
     sync_directory(folder)
 
 
@@ -75,7 +80,7 @@ def _is_stale(lock: str) -> bool:
     return time.time() - os.stat(lock).st_mtime > _STALE_LOCK
 
 
-def _copy_access(model: str, path: str, mask: int) -> None:
+def copy_access(model: str, path: str, mask: int) -> None:
     """The mail server must be able to use what we create, whatever our umask and even if we are root."""
     status = os.stat(model)
     with contextlib.suppress(PermissionError):

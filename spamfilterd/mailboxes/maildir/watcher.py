@@ -9,8 +9,8 @@ from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver
 
+from spamfilterd.mailboxes.error_text import one_line
 from spamfilterd.mailboxes.maildir.changes import Changes
-from spamfilterd.mailboxes.wording import printable
 
 log = logging.getLogger(__name__)
 
@@ -81,7 +81,7 @@ class Watcher(events.FileSystemEventHandler):
             self.stop()
             log.warning(
                 "cannot watch %s (%s), so it is polled; if a limit was reached, raise it with sysctl fs.inotify",
-                printable(self._top),
+                one_line(self._top),
                 error.strerror,
             )
 

@@ -1,4 +1,4 @@
-"""Carries Dovecot's keywords across folders. Each folder has its own table of letters, in dovecot-keywords.
+"""Reads Dovecot's keywords, and carries them across folders. Each folder has its own letters, in dovecot-keywords.
 
 Failures are OSError.
 """
@@ -10,6 +10,14 @@ from string import ascii_lowercase
 from spamfilterd.mailboxes.maildir.storage import dotlock, replace_file
 
 _FILE = "dovecot-keywords"
+
+
+def keywords_of(letters: str, folder: str) -> frozenset[str]:
+    """What the letters of a file's name stand for in its folder, in lower case."""
+    if letters == letters.upper():
+        return frozenset()
+    table = _read_table(folder)
+    return frozenset(table[letter].decode("latin-1").lower() for letter in letters if letter in table)
 
 
 def translate(letters: str, source: str, target: str) -> str | None:

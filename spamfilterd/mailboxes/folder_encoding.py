@@ -1,14 +1,4 @@
-"""Names and texts that come from a server or a disk, made fit to show. Nothing here fails."""
-
-from spamfilterd.errors import MailboxError
-
-_LONGEST = 300
-
-
-def printable(text: object) -> str:
-    """One bounded line without control characters."""
-    line = " ".join("".join(char if char.isprintable() else " " for char in str(text)[: 4 * _LONGEST]).split())
-    return line if len(line) <= _LONGEST else line[:_LONGEST] + "..."
+"""Folder names as IMAP servers and Maildir++ store them. Never fails."""
 
 
 def decode_folder_name(stored: bytes) -> str:
@@ -31,8 +21,3 @@ def encode_folder_name(name: str) -> str:
     from imapclient import imap_utf7
 
     return str(imap_utf7.encode(name), "ascii")
-
-
-def refuse_if(read_only: bool) -> None:
-    if read_only:
-        raise MailboxError("this mailbox was opened read-only, so nothing in it is moved or created")

@@ -1,0 +1,24 @@
+"""Real mbsync, keeping a Maildir in step with an ImapUser's account."""
+
+import subprocess
+
+from spamfilterd.config import Account
+
+
+class Mbsync:
+    """`channel` and `near` are lines of config, for the channel and for the Maildir."""
+
+    def __init__(self, user, folder, channel="Patterns *\nCreate Near\nSyncState *", near=""):
+        server = user.dovecot
+        self.path, self._config = folder / "Mail", folder / "mbsyncrc"
+        self.path.mkdir(exist_ok=True)
+        self.account = Account(maildir=str(self.path))
+        self._config.write_text(
+            f'IMAPStore far\nHost {server.host}\nPort {server.port}\nUser {user.name}\nPass "{server.password}"\n'
+            "SSLType None\nAuthMechs LOGIN\n\n"
+            f"MaildirStore near\nPath {self.path}/\nInbox {self.path}/INBOX\nSubFolders Verbatim\n{near}\n\n"
+            f"Channel all\nFar :far:\nNear :near:\nExpunge Both\n{channel}\n"
+        )
+
+    def run(self, check=True):
+        subprocess.run(["mbsync", "-q", "-c", str(self._config), "all"], check=check, timeout=120)
