@@ -21,6 +21,16 @@ def locked(home: Home, name: str) -> Iterator[None]:
         os.close(descriptor)
 
 
+def is_locked(home: Home, name: str) -> bool:
+    """Whether some process is inside `locked` under this name."""
+    with suppress(FileNotFoundError), open(home.data(f"{name}.lock")) as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+    return False
+
+
 @contextmanager
 def daemon_lock(home: Home) -> Iterator[None]:
     """Refuses a second daemon."""
@@ -44,9 +54,7 @@ def daemon_lock(home: Home) -> Iterator[None]:
 
 def daemon_pid(home: Home) -> int | None:
     """None if no daemon is running."""
-    with suppress(FileNotFoundError), open(home.data("daemon.lock")) as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return int(file.read() or 0)
-    return None
+    if not is_locked(home, "daemon"):
+        return None
+    with open(home.data("daemon.lock")) as file:
+        return int(file.read() or 0)

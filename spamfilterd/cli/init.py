@@ -1,11 +1,13 @@
 """`spamfilterd init`"""
 
 import os
+from contextlib import nullcontext
 from typing import Any
 
 import click
 
 from spamfilterd.cli.common import HOME_OPTION, JOBS_OPTION, current_home, progress_bars, warn
+from spamfilterd.locks import daemon_pid
 from spamfilterd.onboarding.presets import PRESETS
 
 
@@ -55,6 +57,7 @@ def command(
       spamfilterd init ~/Maildir
       spamfilterd init me@example.org --provider fastmail --password-file ~/.mailpw
     """
+    from spamfilterd.daemon.edits import edits_held_back
     from spamfilterd.onboarding import interview
     from spamfilterd.onboarding.first_steps import FirstSteps
     from spamfilterd.onboarding.terminal import Asker
@@ -64,10 +67,12 @@ def command(
     accounts = steps.accounts_to_keep()
     draft = interview.begin(target, keys, provider, asker)
     name = steps.name_for(draft, name, accounts)
-    found = steps.set_up(draft, name)
-    try:
-        steps.learn_and_preview(name, found, progress_bars, jobs or 1)
-    except KeyboardInterrupt:
-        warn("the config is written and nothing was moved; `spamfilterd run` goes on learning from here")
-        raise
-    steps.start(service, draft.keys.get("credential"))
+    # A running daemon would start moving this account's mail before the preview is shown.
+    with edits_held_back(steps.home) if daemon_pid(steps.home) else nullcontext():
+        found = steps.set_up(draft, name)
+        try:
+            steps.learn_and_preview(name, found, progress_bars, jobs or 1)
+        except KeyboardInterrupt:
+            warn("the config is written and nothing was moved; `spamfilterd run` goes on learning from here")
+            raise
+    steps.start(service)

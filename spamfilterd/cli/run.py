@@ -35,7 +35,7 @@ log = logging.getLogger("spamfilterd")
 def command(once: bool, dry_run: bool, backlog: bool, jobs: int | None) -> int:
     """Filter every account, and learn from what you move.
 
-    With no accounts, it serves the spamd socket alone. SIGHUP reloads the config and rules.
+    With no accounts, it serves the spamd socket alone. Edits of the config and rules apply by themselves.
 
     \b
     Examples:

@@ -1,4 +1,7 @@
-"""The daemon: a worker for each account, the socket, and the chores, until SIGTERM or SIGINT. SIGHUP reloads."""
+"""The daemon: a worker for each account, the socket, and the chores, until SIGTERM or SIGINT.
+
+Edits of the config and rules apply by themselves, and at once on SIGHUP. A bad one is logged and changes nothing.
+"""
 
 import ctypes
 import dataclasses
@@ -8,8 +11,10 @@ import queue
 import signal
 import threading
 import time
+from collections.abc import Collection
 from contextlib import ExitStack, suppress
 
+from spamfilterd.daemon.edits import EditWatcher
 from spamfilterd.daemon.fitter import Fitter
 from spamfilterd.daemon.notify import send_due_notices
 from spamfilterd.daemon.server import SpamdServer
@@ -25,7 +30,8 @@ from spamfilterd.training.refitting import Outcome
 
 log = logging.getLogger(__name__)
 
-CHORES_EVERY = 2.0  # seconds
+LOOK_EVERY = 0.25  # seconds between looks at the config files and the threads
+CHORES_EVERY = 2.0
 NOTICES_EVERY = 600.0
 AFTER_A_FAILED_CHORE = 120.0
 # A thread that is silent for this long stops the watchdog's pings, and systemd restarts us.
@@ -42,6 +48,19 @@ def _keep_threads_small() -> None:
         mallopt(M_ARENA_MAX, 1)
 
 
+def _stop(workers: Collection[Worker]) -> None:
+    """One that is stuck on the network is left behind: the journal makes it safe to end at any point."""
+    deadline = time.monotonic() + STOP_WITHIN
+    for worker in workers:
+        worker.stop()
+    for worker in workers:
+        worker.join(max(0.0, deadline - time.monotonic()))
+
+
+def _is_blank(path: str) -> bool:
+    return not os.path.exists(path) or not os.path.getsize(path)
+
+
 class Service:
     """The caller holds the daemon's lock."""
 
@@ -49,6 +68,7 @@ class Service:
         self.home, self.options = home, options
         self._fitter = Fitter()
         self._notices = Notices(os.environ)
+        self._edits = EditWatcher(home)
         self._filter = Filter(home, refit=self._fitter.refit)
         self._workers: list[Worker] = []
         self._server: SpamdServer | None = None
@@ -64,14 +84,14 @@ class Service:
         with ExitStack() as stack:
             if not self.options.dry_run:
                 self._serve_socket(stack)
-            self._start_workers(self.options)
+            self._match_workers_to_accounts(self.options)
             threading.Thread(target=self._do_chores, daemon=True).start()
             self._notices.send("READY=1")
             self._wait_for_stop()
             self._notices.send("STOPPING=1")
             self._stopping.set()
             self._fitter.stop()
-            self._stop_workers()
+            _stop(self._workers)
         log.info("stopped")
 
     def _serve_socket(self, stack: ExitStack) -> None:
@@ -85,32 +105,34 @@ class Service:
             return
         log.info("listening on %s", self.home.socket)
 
-    def _start_workers(self, options: Options) -> None:
+    def _match_workers_to_accounts(self, options: Options, restart: Collection[str] = ()) -> None:
+        """Gives each account a worker. One whose account has not changed keeps its connection."""
         accounts = self._filter.settings.accounts
-        self._workers = [Worker(name, account, self._filter, options) for name, account in accounts.items()]
-        for worker in self._workers:
+        kept = {w.name: w for w in self._workers if accounts.get(w.name) == w.account and w.name not in restart}
+        _stop([worker for worker in self._workers if worker.name not in kept])
+        new = [Worker(name, account, self._filter, options) for name, account in accounts.items() if name not in kept]
+        self._workers = [*kept.values(), *new]
+        for worker in new:
             worker.start()
         if not accounts:
             log.info("no accounts in %s, so no mail is watched; `spamfilterd init` adds one", self.home.config)
 
-    def _stop_workers(self) -> None:
-        """One that is stuck on the network is left behind: the journal makes it safe to end at any point."""
-        deadline = time.monotonic() + STOP_WITHIN
-        for worker in self._workers:
-            worker.stop()
-        for worker in self._workers:
-            worker.join(max(0.0, deadline - time.monotonic()))
-
     def _wait_for_stop(self) -> None:
-        period = self._notices.watchdog_seconds
+        period, pinged_at = self._notices.watchdog_seconds, float("-inf")
         while True:
-            if self._threads_are_alive() and period:
+            now = time.monotonic()
+            if self._threads_are_alive() and period and now - pinged_at >= period / 4:
                 self._notices.send("WATCHDOG=1")
+                pinged_at = now
+            if self._edits.is_edit_ready(now):
+                self._reload(asked=False)
             with suppress(queue.Empty):
                 # Python runs handlers in this thread only, and a signal that another thread took does not wake it.
-                if self._signals.get(timeout=min(period / 3, 1.0) if period else 1.0) != signal.SIGHUP:
+                if self._signals.get(timeout=LOOK_EVERY) != signal.SIGHUP:
                     return
-                self._reload()
+                self._notices.send("RELOADING=1")
+                self._reload(asked=True)
+                self._notices.send("READY=1")
 
     def _threads_are_alive(self) -> bool:
         """Whether every worker and the socket's thread have been heard from lately. Logs those that have not."""
@@ -124,17 +146,24 @@ class Service:
         self._stuck = stuck
         return not stuck
 
-    def _reload(self) -> None:
-        self._notices.send("RELOADING=1")
+    def _reload(self, *, asked: bool) -> None:
+        """When it was `asked` for, accounts that are failing are also tried again at once."""
+        self._edits.mark_applied()
         try:
+            if not asked and self._filter.settings.accounts and _is_blank(self.home.config):
+                raise UserError(f"{self.home.config} is empty or gone, as after a failed save (SIGHUP applies it)")
+            restart = self._failing_accounts() if asked else []
             self._filter.reload()
-        except UserError as error:
-            log.error("%s; the old settings stay in force", describe(error, self.home))
-        else:
-            self._stop_workers()
-            self._start_workers(dataclasses.replace(self.options, backlog=False))
-            log.info("reloaded")
-        self._notices.send("READY=1")
+        except Exception as error:
+            cause = describe(error, self.home)
+            log.error("%s; the old settings stay in force", cause, exc_info=not isinstance(error, EXPECTED))
+            return
+        self._match_workers_to_accounts(dataclasses.replace(self.options, backlog=False), restart)
+        log.info("reloaded")
+
+    def _failing_accounts(self) -> list[str]:
+        with Store(self.home) as store:
+            return [worker.name for worker in self._workers if store.accounts.health(worker.name).error]
 
     def _do_chores(self) -> None:
         pause, noticed_at = 0.0, float("-inf")

@@ -6,8 +6,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Self
 
+import msgspec
+
 from spamfilterd.config import Settings, load_settings
-from spamfilterd.errors import ModelError, UserError
+from spamfilterd.errors import ModelError, OutdatedModelError, UserError
 from spamfilterd.filtering.decision import Decision, Judge
 from spamfilterd.filtering.mail import Mail
 from spamfilterd.filtering.rules import load_rules
@@ -21,6 +23,11 @@ from spamfilterd.training.live_model import CHECKPOINT_EVERY, LiveModel, file_st
 log = logging.getLogger(__name__)
 
 Refit = Callable[[Home, Settings], refitting.Outcome]
+
+
+def _model_settings(settings: Settings) -> Settings:
+    """The settings without those that no model depends on."""
+    return msgspec.structs.replace(settings, accounts={}, notify_command=None)
 
 
 class Filter:
@@ -50,10 +57,11 @@ class Filter:
         return self._config_stamps() != self._stamps
 
     def reload(self) -> None:
-        """After a bad edit this raises UserError, and the old settings stay in force."""
+        """Reads the config and rules again. After a bad edit this raises UserError, and the old ones stay in force."""
         with self._lock:
             self._read_config()
-            self._model = LiveModel(self.home, self.settings, self.store)
+            if _model_settings(self.settings) != _model_settings(self._model.settings):
+                self._model = LiveModel(self.home, self.settings, self.store)
 
     def _live_model(self) -> LiveModel:
         if self.store.is_stand_in and file_stamp(self.home.database):
@@ -98,8 +106,8 @@ class Filter:
         """Makes a full fit if one is due, and otherwise a checkpoint if one is."""
         with self._lock:
             due = refitting.is_due(self._live_model())
-            if due and self.is_config_edited:
-                # A fit under our old settings would undo one that another process has made under the new.
+            if due and self.is_config_edited and self._is_fitted_under_other_settings():
+                # A fit under our old settings would undo the one that another process has made under the new.
                 with suppress(UserError):
                     self.reload()
                 due = refitting.is_due(self._model)
@@ -110,6 +118,13 @@ class Filter:
         if needs_checkpoint:
             save_checkpoint(self.home, self.settings)
         return refitting.Outcome.NOT_DUE
+
+    def _is_fitted_under_other_settings(self) -> bool:
+        try:
+            self._model.saved()
+        except ModelError as error:
+            return isinstance(error, OutdatedModelError)
+        return False
 
     def apply_labels(self) -> None:
         """A stored label counts at once, unless it takes a fresh fit. Routine fits are left to a running daemon."""

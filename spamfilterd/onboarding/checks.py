@@ -200,8 +200,8 @@ def _maildir_problems(maildir: str, found: Survey) -> Findings:
 
 def _service(home: Home, settings: Settings) -> Findings:
     pid, command = daemon_pid(home), user_service.installed_command(home)
-    if command and os.path.isabs(command[0]) and not os.path.exists(command[0]):
-        fix = f"set ExecStart in {user_service.unit_path()} to: {' '.join(user_service.daemon_command(home))}"
+    if command and user_service.is_program_gone(command):
+        fix = "`spamfilterd service install` points it at this installation"
         yield Finding("failed", f"the user service runs {command[0]}, which is gone", fix)
     elif pid is not None:
         yield Finding("ok", f"the daemon is running, as process {pid}")

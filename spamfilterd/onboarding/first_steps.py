@@ -48,7 +48,8 @@ class FirstSteps:
         accounts = load_settings(self.home.config).accounts
         names = f" ({', '.join(accounts)})" if accounts else ""
         there = f"{with_tilde(self.home.config)} exists, with {counted(len(accounts), 'account')}{names}"
-        if not self.yes and not self.asker.confirm(f"{there}. Add an account to it?", default=False):
+        then = " The running daemon will filter a new one as soon as it is set up." if daemon_pid(self.home) else ""
+        if not self.yes and not self.asker.confirm(f"{there}.{then} Add an account to it?", default=False):
             raise UserError(f"{there}, and was left as it is; --yes adds an account to it, and --force starts anew")
         return accounts
 
@@ -99,27 +100,21 @@ class FirstSteps:
             _show_trial(preview.hold_out(filter.store, filter.settings))
         _show_pending(preview.pending_moves(self.home, name), found.junk)
 
-    def start(self, service: bool | None, credential: str | None) -> None:
+    def start(self, service: bool | None) -> None:
         home = self.home
         heading("Nothing has been moved so far")
-        pid, is_installed = daemon_pid(home), user_service.installed_command(home)
-        by_hand = bool(pid and not (is_installed and user_service.state() == "active"))
-        if by_hand:
-            if service:
-                raise UserError(f"the service was not installed, as process {pid} is filtering already; stop it first")
-        elif service is None and self.asker.is_present and user_service.is_available():
-            question = "Restart the service, to filter this account too?"
-            question = question if pid else "Start filtering now and at every login, as a systemd user service?"
+        pid = daemon_pid(home)
+        if service is None and not pid and self.asker.is_present and user_service.is_available():
+            question = "Start filtering now and at every login, as a systemd user service?"
             service = self.asker.confirm(question, default=False)
         option = "".join(f" {shlex.quote(word)}" for word in user_service.home_option(home))
         steps = {f"spamfilterd status{option}": "see how it is doing", f"spamfilterd undo{option}": "put back a move"}
         if service:
-            user_service.install(home, credential, force=self.force)
+            user_service.install(home, load_settings(home.config), force=self.force)
             say(f"The service is running, from {with_tilde(str(user_service.unit_path()))}", indent="  ")
             steps["loginctl enable-linger"] = "keep it running while you are logged out"
         elif pid:
-            reload = f"kill -HUP {pid}" if by_hand else "systemctl --user reload spamfilterd"
-            steps = {reload: "make the running daemon filter this account too"} | steps
+            say(f"From now on the running daemon (process {pid}) filters this account too.", indent="  ")
         else:
             steps = {f"spamfilterd run{option}": "start filtering"} | steps
         for command, purpose in steps.items():

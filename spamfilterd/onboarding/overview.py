@@ -89,7 +89,7 @@ def _account(store: Store, name: str, account: Account, running_at: float | None
 
 def _problem(account: AccountState, pid: int | None) -> str | None:
     if account.state == "stalled":
-        return f"{account.name}: the daemon has not synced it lately; if it is new in the config, run `kill -HUP {pid}`"
+        return f"{account.name}: the daemon (process {pid}) has not synced it lately; restart it"
     return f"{account.name}: {account.health.error}" if account.health.error else None
 
 

@@ -1,18 +1,23 @@
-"""Installs the systemd user service for this installation, and asks after it. Failures are UserError."""
+"""Installs and removes the systemd user service for this installation, and asks after it. Failures are UserError."""
 
 import os
+import pwd
 import re
 import shlex
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
+from spamfilterd.config import Settings
 from spamfilterd.errors import UserError
 from spamfilterd.home import Home, bundled
+from spamfilterd.locks import daemon_pid
 
 UNIT = "spamfilterd.service"
 JOURNAL = "`journalctl --user -u spamfilterd` says why"
 SYSTEMCTL_SECONDS = 120
+LINGER_FOLDER = "/var/lib/systemd/linger"
 
 
 def unit_path() -> Path:
@@ -70,25 +75,75 @@ def state() -> str:
     return done.stdout.strip() or "out of reach"
 
 
-def install(home: Home, credential: str | None, *, force: bool) -> None:
-    """Enables and starts it. A unit that is already there may have been edited, so only `force` replaces it."""
-    path = unit_path()
-    if force or not path.exists():
+def is_enabled() -> bool:
+    return _systemctl("is-enabled", UNIT).returncode == 0
+
+
+def lingers() -> bool:
+    """Whether the user's services run while they are logged out."""
+    try:
+        return os.path.exists(os.path.join(LINGER_FOLDER, pwd.getpwuid(os.getuid()).pw_name))
+    except KeyError:  # a user without a name
+        return False
+
+
+def is_program_gone(command: list[str]) -> bool:
+    return os.path.isabs(command[0]) and not os.path.exists(command[0])
+
+
+def install(home: Home, settings: Settings, *, force: bool) -> None:
+    """Enables and restarts it. A unit that works may have been edited, so only `force` replaces it."""
+    path, command = unit_path(), installed_command(home)
+    if (pid := daemon_pid(home)) and not (command and state() == "active"):
+        raise UserError(f"the service was not installed, as process {pid} is filtering already; stop it first")
+    if path.exists() and not command and not force:
+        raise UserError(f"{path} is there already, for another --home, and was left as it is; --force replaces it")
+    _require("show-environment")  # before anything is written
+    if force or not command or is_program_gone(command):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.unlink(missing_ok=True)  # it may be a link to the bundled file
         path.write_text(unit_text(home))
-    elif not installed_command(home):
-        raise UserError(f"{path} is there already, for another --home, and was left as it is; --force replaces it")
-    if credential:
-        source = os.path.abspath(os.path.join(os.environ["CREDENTIALS_DIRECTORY"], credential))
-        drop_in = path.with_name(f"{UNIT}.d") / f"credential-{credential}.conf"
-        drop_in.parent.mkdir(exist_ok=True)
-        drop_in.write_text(f"[Service]\nLoadCredential={credential}:{source}\n".replace("%", "%%"))
+    _hand_over_credentials(settings)
     for step in (["daemon-reload"], ["enable", UNIT], ["restart", UNIT]):
-        if (done := _systemctl(*step)).returncode:
-            said = done.stderr.strip().partition("\n")[0] or f"exit code {done.returncode}"
-            advice = JOURNAL if step[0] == "restart" else "`spamfilterd run` works without systemd"
-            raise UserError(f"`systemctl --user {' '.join(step)}` failed ({said}); {advice}")
+        _require(*step)
+
+
+def remove(home: Home) -> bool:
+    """Stops it, and deletes the files that `install` wrote. False if there was no unit."""
+    path = unit_path()
+    if not path.exists():
+        return False
+    if not installed_command(home):
+        raise UserError(f"{path} serves another --home, and was left as it is; give that --home to remove it")
+    _require("disable", "--now", UNIT)
+    for file in [path, *_drop_in_folder().glob("credential-*.conf")]:
+        file.unlink(missing_ok=True)  # `disable` has removed a unit that was a link
+    with suppress(OSError):  # the user's own drop-ins stay
+        _drop_in_folder().rmdir()
+    _require("daemon-reload")
+    return True
+
+
+def _drop_in_folder() -> Path:
+    return unit_path().with_name(f"{UNIT}.d")
+
+
+def _hand_over_credentials(settings: Settings) -> None:
+    """Writes a drop-in for each account's credential that is in $CREDENTIALS_DIRECTORY."""
+    if not (folder := os.environ.get("CREDENTIALS_DIRECTORY")):
+        return
+    for name in filter(None, (account.credential for account in settings.accounts.values())):
+        if os.path.exists(source := os.path.abspath(os.path.join(folder, name))):
+            _drop_in_folder().mkdir(exist_ok=True)
+            text = f"[Service]\nLoadCredential={name}:{source}\n".replace("%", "%%")
+            (_drop_in_folder() / f"credential-{name}.conf").write_text(text)
+
+
+def _require(*step: str) -> None:
+    if (done := _systemctl(*step)).returncode:
+        said = done.stderr.strip().partition("\n")[0] or f"exit code {done.returncode}"
+        advice = JOURNAL if step[0] == "restart" else "`spamfilterd run` works without systemd"
+        raise UserError(f"`systemctl --user {' '.join(step)}` failed ({said}); {advice}")
 
 
 def _systemctl(*arguments: str) -> subprocess.CompletedProcess[str]:

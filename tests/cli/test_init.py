@@ -138,7 +138,7 @@ def test_on_a_terminal_a_failed_login_can_be_mended(private_home, systemctl):
 def test_the_service_runs_this_installation_on_this_home(private_home, maildir_user, systemctl):
     with short_home() as home:
         spamfilterd("init", maildir_user.path, "--service", "--home", home)
-        steps = ["daemon-reload", "enable spamfilterd.service", "restart spamfilterd.service"]
+        steps = ["show-environment", "daemon-reload", "enable spamfilterd.service", "restart spamfilterd.service"]
         assert systemctl.read_text().splitlines() == [f"--user {step}" for step in steps]
         unit = private_home / ".config/systemd/user/spamfilterd.service"
         written = unit.read_text()
@@ -164,9 +164,14 @@ def test_a_service_that_does_not_start_is_an_error(maildir_user, tmp_path, monke
     assert "Job failed" in done.err and "journalctl" in done.err and "is running" not in done.out
 
 
-def test_beside_a_daemon_it_says_how_to_reload(maildir_user):
+def test_a_running_daemon_starts_on_the_account_only_after_the_preview(imap_user):
+    imap_user.deliver(spam(1, text=GTUBE))
+    # Each login takes longer than the daemon needs to notice the config.
+    slow = ["--password-command", f"sleep 1.5; echo {imap_user.dovecot.password}"]
     with short_home() as home:
         configure(home)
         with Daemon(home) as daemon:
             daemon.wait_for("listening")
-            assert f"kill -HUP {daemon.process.pid}" in spamfilterd("init", maildir_user.path, "-y", home=home).out
+            out = spamfilterd("init", imap_user.name, *server(imap_user.dovecot), *slow, "-y", home=home).out
+            assert '1 new message to "Junk"' in out and f"(process {daemon.process.pid}) filters this account" in out
+            daemon.wait_for("junked")
