@@ -7,7 +7,7 @@ def _names(text: str) -> tuple[str, ...]:
 
 # In order of preference as the place for spam.
 JUNK = _names("""
-    Junk, Spam, Junk Email, Junk E-mail, Junk Mail, Junk-Mail, Junkmail, Bulk Mail, Bulk, Junk-E-Mail, Spamverdacht,
+    Junk, Spam, Junk Email, Junk E-mail, Junk Mail, Junk-Mail, Junkmail, Junk-E-Mail, Spamverdacht,
     Spam Mail, Unerwünscht, Courrier indésirable, Courriers indésirables, Indésirables, Indésirable, Pourriel,
     Pourriels, Correo no deseado, No deseado, Correo basura, Correu brossa, Posta indesiderata, Indesiderata,
     Lixo Eletrônico, Lixo Eletrónico, Lixo Electrónico, E-mail de Lixo, Ongewenste e-mail, Ongewenst, Skräppost,
@@ -15,8 +15,12 @@ JUNK = _names("""
     Nevyžádaná pošta, Nevyžiadaná pošta, Levélszemét, E-mail nedorit, Neželjena pošta, Rämpspost, Önemsiz E-posta,
     Gereksiz E-posta, İstenmeyen, Спам, Нежелательная почта, Небажана пошта, Ανεπιθύμητα, Ανεπιθύμητη αλληλογραφία,
     דואר זבל, البريد العشوائي, الرسائل غير المرغوب فيها, 迷惑メール, 垃圾邮件, 垃圾郵件, 스팸함, 스팸메일함, 정크 메일,
-    Thư rác, จดหมายขยะ, probably-spam, almost-certainly-spam, caughtspam, Suspected spam
+    Thư rác, จดหมายขยะ
 """)
+# Yahoo's and AOL's name for Junk. Elsewhere it may as well hold newsletters.
+BULK = _names("Bulk Mail, Bulk")
+# What users of a filter call the folder for its catch.
+CAUGHT = _names("probably-spam, almost-certainly-spam, caughtspam, Suspected spam")
 
 TRASH = _names("""
     Trash, Bin, Deleted, Deleted Items, Deleted Messages, Deleted Mail, Recycle Bin, Rubbish, Rubbish Bin,

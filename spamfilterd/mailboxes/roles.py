@@ -31,11 +31,12 @@ _BY_FLAG = {
     "\\snoozed": Role.IGNORED,
     "\\archive": Role.ORDINARY,
 }
+_JUNK_NAMES = (*folder_names.JUNK, *folder_names.BULK, *folder_names.CAUGHT)
 _BY_NAME = {
     **dict.fromkeys(folder_names.IGNORED, Role.IGNORED),
     **dict.fromkeys(folder_names.ALL_MAIL, Role.ARCHIVE_OF_ALL),
     **dict.fromkeys(folder_names.SENT, Role.SENT),
-    **dict.fromkeys(folder_names.JUNK, Role.JUNK),
+    **dict.fromkeys(_JUNK_NAMES, Role.JUNK),
     **dict.fromkeys(folder_names.TRASH, Role.TRASH),
 }
 # Special folders may sit one level down in these. offlineimap writes the separator as a dot.
@@ -44,27 +45,27 @@ _CONTAINER = re.compile(r"(inbox|\[gmail\]|\[google mail\])[/.]")
 
 def assign(listing: Listing, junk: str | None = None) -> list[Folder]:
     """The folders that can hold mail, the inbox first. `junk` is the user's own choice of a folder for spam."""
-    target = junk and _find(listing, junk)
+    settled = _outranked(listing) | ({_find(listing, junk): Role.JUNK} if junk else {})
     return [
-        Folder(name, _role(name, listing, target))
+        Folder(name, _role(name, listing, settled))
         for name in sorted(listing, key=lambda name: (name != INBOX, name))
         if holds_mail(listing[name])
     ]
 
 
-def junk_target(listing: Listing, junk: str | None = None) -> str:
-    """Where spam goes. The folder may not exist yet."""
+def junk_choices(listing: Listing, junk: str | None = None) -> list[str]:
+    """The folders that spam may go to, the best first. If there is only one, it may not exist yet."""
     if junk:
         target = _find(listing, junk)
-        if _role(target, listing, None) in (Role.INBOX, Role.TRASH, Role.SENT, Role.ARCHIVE_OF_ALL):
+        if _role(target, listing, {}) in (Role.INBOX, Role.TRASH, Role.SENT, Role.ARCHIVE_OF_ALL):
             raise MailboxError(f'spam cannot go to "{one_line(target)}"; set `junk` to a folder of its own')
         if any(level in ("", ".", "..") for level in target.split("/")) or not target.isprintable():
             raise MailboxError(f'"{one_line(junk)}" is no folder name; set `junk` to one such as "Junk" or "Old/Spam"')
-        return target
+        return [target]
     candidates = [folder.name for folder in assign(listing) if folder.role is Role.JUNK]
     flagged = [name for name in candidates if _flagged_role(listing[name]) is Role.JUNK]
-    named = [name for known in folder_names.JUNK for name in candidates if _bare(name) == known]
-    return [*flagged, *named, "Junk"][0]
+    named = [name for known in _JUNK_NAMES for name in candidates if _bare(name) == known]
+    return [*flagged, *named] or ["Junk"]
 
 
 def watched(folders: Iterable[Folder], patterns: Iterable[str]) -> list[str]:
@@ -83,6 +84,12 @@ def watched(folders: Iterable[Folder], patterns: Iterable[str]) -> list[str]:
     return list(found)
 
 
+def flags_implied(host: str, name: str) -> set[str]:
+    """The special-use flag that this provider's folder has in effect, whether or not the server sends it."""
+    uses_bulk = f".{host.lower()}".endswith((".yahoo.com", ".aol.com", ".yahoo.co.jp", ".att.net"))
+    return {"\\junk"} if uses_bulk and _fold(name) in folder_names.BULK else set()
+
+
 def holds_mail(flags: Collection[str]) -> bool:
     return "\\noselect" not in flags and "\\nonexistent" not in flags
 
@@ -92,17 +99,31 @@ def role_by_name(name: str) -> Role | None:
     return _BY_NAME.get(_bare(name))
 
 
-def _role(name: str, listing: Listing, target: str | None) -> Role:
+def _outranked(listing: Listing) -> dict[str, Role]:
+    """The roles of folders that are named like Junk, beside a folder with a better claim to be it.
+
+    Bulk is then the user's own. A second Spam or Junk may hold spam or not, so it teaches nothing.
+    """
+    flagged = {name: _flagged_role(flags) for name, flags in listing.items() if holds_mail(flags)}
+    named = {name: _bare(name) for name, role in flagged.items() if not role and _bare(name) in _JUNK_NAMES}
+    is_marked = Role.JUNK in flagged.values()
+    outranked = dict.fromkeys(named, Role.IGNORED) if is_marked else {}
+    if is_marked or any(bare in folder_names.JUNK for bare in named.values()):
+        outranked |= {name: Role.ORDINARY for name, bare in named.items() if bare in folder_names.BULK}
+    return outranked
+
+
+def _role(name: str, listing: Listing, settled: Mapping[str, Role]) -> Role:
     if name == INBOX:
         return Role.INBOX
-    if name == target:
-        return Role.JUNK
+    if name in settled:
+        return settled[name]
     if flagged := _flagged_role(listing.get(name, ())):
         return flagged
     parent, _, leaf = name.rpartition("/")
     if "/" not in _bare(name):
         return role_by_name(name) or (Role.IGNORED if _is_provider_view(name, listing) else Role.ORDINARY)
-    inherited = _role(parent, listing, target)
+    inherited = _role(parent, listing, settled)
     if inherited not in (Role.ORDINARY, Role.ARCHIVE_OF_ALL):
         return inherited
     # Further down a name proves less. Archive/Spam may hold spam or mail about spam, so it teaches nothing.

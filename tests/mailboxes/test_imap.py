@@ -57,7 +57,7 @@ def test_a_prefix_and_special_use(secure, connect, mail):
     mailbox.move("Listes/Été", mailbox.keys("Listes/Été"), mailbox.junk_folder(create=True))
     assert user.where("<one>") == ["Own/Caught"]
     assert "INBOX.Own.Caught" in [name for _, _, name in user.client().list_sub_folders()]
-    assert [name for name, role in mailbox.folders() if role is Role.JUNK] == ["Junk", "Mist", "Own/Caught"]
+    assert [name for name, role in mailbox.folders() if role is Role.JUNK] == ["Mist", "Own/Caught"]
 
 
 def test_secrets_come_from_each_source_and_are_never_logged(imap_user, connect, tmp_path, monkeypatch, caplog):

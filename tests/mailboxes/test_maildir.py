@@ -92,11 +92,11 @@ def test_keywords_wait_for_the_lock_and_for_room(user, connect, monkeypatch):
 
 @pytest.mark.parametrize("watch", [False, True])
 def test_a_name_that_is_not_utf8_has_a_storable_key(user, connect, mail, watch):
+    (user.path / "cur/2.hôte:2,S").write_bytes(mail("two"))
     mailbox = connect(user.account, watch=watch)
-    mailbox.keys("INBOX")
-    for name in (b"1.h\xf4te:2,S", "2.hôte:2,S".encode()):
-        (user.path / "cur" / os.fsdecode(name)).write_bytes(mail("one"))
-    keys = sorted(mailbox.arrivals("INBOX") or mailbox.keys("INBOX"))
+    known = mailbox.keys("INBOX")
+    (user.path / os.fsdecode(b"cur/1.h\xf4te:2,S")).write_bytes(mail("one"))
+    keys = sorted({*known, *(mailbox.arrivals("INBOX") or mailbox.keys("INBOX"))})
     assert keys == sorted(mailbox.newest("INBOX", keys, 2)) == ["1.h/f4te", "2.hôte"]
     assert [message.key for message in mailbox.fetch("INBOX", keys)] == mailbox.claim("INBOX", keys, "0" * 8) == keys
     assert mailbox.flags("INBOX", keys) == dict.fromkeys(keys, Flags.SEEN)

@@ -35,7 +35,6 @@ def test_gmail_in_german(serve, connect):
         "[Google Mail]/Alle Nachrichten": Role.ARCHIVE_OF_ALL,
         "[Google Mail]/Papierkorb": Role.TRASH,
         "[Google Mail]/Spam": Role.JUNK,
-        "Junk": Role.JUNK,
     }
     assert mailbox.junk_folder(create=True) == "[Google Mail]/Spam"
 

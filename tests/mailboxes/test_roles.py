@@ -23,9 +23,32 @@ def test_roles_by_name(name, role):
 
 def test_flags_outrank_names_and_the_setting_outranks_both():
     listing = {"Junk": ["\\trash"], "Spam": (), "Mist": ["\\junk"], "Mine": ()}
-    assert roles.junk_target(listing) == "Mist"
-    assert roles.junk_target(listing, "mine") == "Mine"
-    assert [name for name, role in roles.assign(listing, "mine") if role is Role.JUNK] == ["Mine", "Mist", "Spam"]
+    assert roles.junk_choices(listing) == ["Mist"]
+    assert roles.junk_choices(listing, "mine") == ["Mine"]
+    assert dict(roles.assign(listing, "mine")) == {
+        "Junk": Role.TRASH,
+        "Spam": Role.IGNORED,
+        "Mist": Role.JUNK,
+        "Mine": Role.JUNK,
+    }
+
+
+@pytest.mark.parametrize(
+    ("others", "junk", "role"),
+    [
+        ({"Mist": ["\\junk"]}, None, Role.ORDINARY),
+        ({"Junk": ()}, None, Role.ORDINARY),
+        ({"Spam": (), "Caught spam": ()}, "Caught spam", Role.ORDINARY),
+        ({"Junk": ()}, "Bulk", Role.JUNK),
+        ({}, None, Role.JUNK),
+        ({"Suspected spam": ()}, "Suspected spam", Role.JUNK),
+        ({"Junk": (), "Bulk": roles.flags_implied("imap.mail.yahoo.com", "Bulk")}, None, Role.JUNK),
+        ({"Junk": (), "Bulk": roles.flags_implied("notyahoo.com", "Bulk")}, None, Role.ORDINARY),
+    ],
+)
+def test_bulk_is_junk_only_where_nothing_better_is(others, junk, role):
+    assigned = dict(roles.assign({"Bulk": (), "Bulk/2025": ()} | others, junk))
+    assert assigned["Bulk"] == assigned["Bulk/2025"] == role
 
 
 def test_proton_labels_are_views():

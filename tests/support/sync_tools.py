@@ -1,4 +1,4 @@
-"""Real mbsync, keeping a Maildir in step with an ImapUser's account."""
+"""Real mbsync and offlineimap, keeping a Maildir in step with an ImapUser's account."""
 
 import subprocess
 
@@ -22,3 +22,22 @@ class Mbsync:
 
     def run(self, check=True):
         subprocess.run(["mbsync", "-q", "-c", str(self._config), "all"], check=check, timeout=120)
+
+
+class Offlineimap:
+    """`general` and `remote` are lines of config. It lies in `folder` as .offlineimaprc."""
+
+    def __init__(self, user, folder, general="", remote=""):
+        server = user.dovecot
+        self.path, self._config = folder / "Mail", folder / ".offlineimaprc"
+        self.account = Account(maildir=str(self.path))
+        self._config.write_text(
+            f"[general]\naccounts = home\n{general}\n"
+            "[Account home]\nlocalrepository = near\nremoterepository = far\n"
+            f"[Repository near]\ntype = Maildir\nlocalfolders = {self.path}\n"
+            f"[Repository far]\ntype = IMAP\nremotehost = {server.host}\nremoteport = {server.port}\n"
+            f"remoteuser = {user.name}\nremotepass = {server.password}\nssl = no\nstarttls = no\n{remote}\n"
+        )
+
+    def run(self, check=True):
+        subprocess.run(["offlineimap", "-o", "-u", "quiet", "-c", str(self._config)], check=check, timeout=120)

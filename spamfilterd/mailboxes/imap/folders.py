@@ -4,7 +4,7 @@ from spamfilterd.errors import MailboxError
 from spamfilterd.mailboxes.error_text import one_line
 from spamfilterd.mailboxes.folder_encoding import decode_folder_name, encode_folder_name
 from spamfilterd.mailboxes.imap.session import Session
-from spamfilterd.mailboxes.roles import INBOX
+from spamfilterd.mailboxes.roles import INBOX, flags_implied
 
 
 class FolderList:
@@ -29,7 +29,7 @@ class FolderList:
                 name = _our_name(native, separator)
             if name:
                 self.native[name] = native
-                self.flags[name] = {_text(flag).lower() for flag in flags}
+                self.flags[name] = {_text(flag).lower() for flag in flags} | flags_implied(session.host, name)
 
     def name_for_new(self, name: str) -> str:
         if self._separator not in ("/", "") and self._separator in name:

@@ -55,7 +55,7 @@ class ImapMailbox:
         return roles.assign(self._relist().flags, self._account.junk)
 
     def junk_folder(self, *, create: bool) -> str:
-        name = roles.junk_target(self._relist().flags, self._account.junk)
+        name = roles.junk_choices(self._relist().flags, self._account.junk)[0]
         if create and not self._is_listed(name):
             require_writable(self._read_only)
             native = self._list.name_for_new(name)

@@ -44,7 +44,7 @@ class Selected(NamedTuple):
 
 class Session:
     def __init__(self, account: Account) -> None:
-        self._host = account.host
+        self.host = account.host or ""
         self._client = login.log_in(account)
         self._imap = self._client._imap
         self._reader = wire.Reader(self._client.socket())
@@ -197,7 +197,7 @@ class Session:
             return False
         if any(int(validity) != self.selected.validity for validity in notices.get("UIDVALIDITY", [])):
             login.hang_up(self._client)
-            raise MailboxError(f"{self._host} renumbered an open folder; it is read again on the next connection")
+            raise MailboxError(f"{self.host} renumbered an open folder; it is read again on the next connection")
         self.has_new_mail |= "EXISTS" in notices and self.selected.name == INBOX
         return any(kind in notices for kind in ("EXISTS", "EXPUNGE", "FETCH"))
 
@@ -211,19 +211,19 @@ class Session:
         try:
             yield
         except IMAPClient.ReadOnlyError as error:
-            raise MailboxError(f"{self._host} lets this user only read the folder; check its rights") from error
+            raise MailboxError(f"{self.host} lets this user only read the folder; check its rights") from error
         except (OSError, IMAPClient.AbortError) as error:
             login.hang_up(self._client)
             if isinstance(error, TimeoutError):
-                raise MailboxError(f"{self._host} stopped answering; check the network") from error
+                raise MailboxError(f"{self.host} stopped answering; check the network") from error
             cause = login.server_text(error)
-            raise Dropped(f"lost the connection to {self._host} ({cause}); check the network") from error
+            raise Dropped(f"lost the connection to {self.host} ({cause}); check the network") from error
         except IMAPClient.Error as error:
             said = login.server_text(error)
-            raise Refused(f"{self._host} refused to {purpose} ({said}); {_advice(said)}") from error
+            raise Refused(f"{self.host} refused to {purpose} ({said}); {_advice(said)}") from error
         except (ValueError, LookupError, TypeError, AttributeError) as error:  # imapclient trusts a reply's shape
             login.hang_up(self._client)
-            raise MailboxError(f"{self._host} gave a garbled answer when asked to {purpose}; try again") from error
+            raise MailboxError(f"{self.host} gave a garbled answer when asked to {purpose}; try again") from error
 
 
 def _advice(said: str) -> str:

@@ -23,6 +23,7 @@ from spamfilterd.mailboxes.maildir.changes import Changes, stamps_of
 from spamfilterd.mailboxes.maildir.finder import Finder
 from spamfilterd.mailboxes.maildir.layout import Layout
 from spamfilterd.mailboxes.maildir.storage import sync_directory
+from spamfilterd.mailboxes.maildir.sync_tools import SYNCED_FILE, SyncTools
 
 log = logging.getLogger(__name__)
 
@@ -52,6 +53,7 @@ class MaildirMailbox:
             self._layout = Layout(path)
             self._directories = self._layout.scan()
         self._marks = marks.MarkFile(self._layout.inbox)
+        self._sync_tools = SyncTools(self._layout.top, self._layout.inbox, read_only=read_only)
         if watch:
             from spamfilterd.mailboxes.maildir.watcher import Watcher
 
@@ -61,15 +63,18 @@ class MaildirMailbox:
         return roles.assign(self._rescan(), self._junk)
 
     def junk_folder(self, *, create: bool) -> str:
-        name = roles.junk_target(self._rescan(), self._junk)
+        choices = roles.junk_choices(self._rescan(), self._junk)
+        name = next((name for name in choices if not self._why_unsynced(name)), choices[0])
         if create and name not in self._directories:
             require_writable(self._read_only)
+            if reason := self._why_unsynced(name):
+                raise MailboxError(reason)
             with _translated(f'create the folder "{one_line(name)}"'):
                 self._layout.create(name)
         return name
 
     def cannot_move(self) -> str | None:
-        return None
+        return self._why_unsynced(self.junk_folder(create=False)) if self._sync_tools.tool() else None
 
     def keeps_marks(self) -> bool:
         return self._marks.is_writable()
@@ -146,6 +151,8 @@ class MaildirMailbox:
             raise MailboxError(f'the folder "{one_line(target)}" does not exist, so nothing was moved; create it')
         if folder == target:
             return {}
+        if reason := self._why_unsynced(target):
+            raise MailboxError(reason)
         purpose = f'move mail to "{one_line(target)}"'
         sources: set[str] = set()
         results = self._for_each(folder, keys, purpose, lambda path: self._rename(path, destination, sources))
@@ -188,6 +195,19 @@ class MaildirMailbox:
         if folder not in self._directories or not filenames.is_maildir(self._directories[folder]):
             self._rescan()
         return self._directories.get(folder)
+
+    def _why_unsynced(self, folder: str) -> str | None:
+        """Why mail that is moved there would leave the server for good, if it would."""
+        tool, directory = self._sync_tools.tool(), self._directories.get(folder)
+        if not tool or (directory and self._sync_tools.is_synced(tool, directory)):
+            return None
+        setting = "`Patterns`, with `Create Near`," if tool == "mbsync" else "`folderfilter`"
+        override = f", or, if it does sync it, create the file {one_line(directory)}/{SYNCED_FILE}" if directory else ""
+        return (
+            f'{tool} is not known to sync a folder "{one_line(folder)}", and mail moved there would vanish from the '
+            f"server, so nothing is moved; create it on the server, let {setting} take it in and run {tool}, "
+            f"or set `junk` to a folder that is synced{override}"
+        )
 
     def _find(self, directory: str, keys: Sequence[str]) -> dict[str, str]:
         places = self._finder.find(directory, list(map(filenames.unescape, keys)))
