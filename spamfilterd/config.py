@@ -1,6 +1,7 @@
 """The user's settings. A bad file raises UserError naming the key or line."""
 
 import os
+import re
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -9,8 +10,11 @@ from spamfilterd.errors import UserError
 from spamfilterd.tomlfile import convert, read_toml
 
 Text = Annotated[str, msgspec.Meta(min_length=1)]
-PATH_KEYS = ("maildir", "ca_file", "password_file")
-SECRET_KEYS = ("password_command", "password_file", "credential", "token_command")
+PATH_KEYS = ("maildir", "ca_file", "password_file", "token_file")
+SECRET_KEYS = ("password_command", "password_file", "credential", "token_command", "client_id")
+OAUTH_URL_KEYS = ("token_url", "device_url", "authorize_url")
+OAUTH_ENDPOINT_KEYS = (*OAUTH_URL_KEYS, "scope")
+OAUTH_KEYS = ("tenant", "token_file", *OAUTH_ENDPOINT_KEYS)
 
 
 class Account(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -24,6 +28,13 @@ class Account(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defa
     password_file: Text | None = None
     credential: Text | None = None
     token_command: Text | None = None
+    client_id: Text | None = None
+    tenant: Text | None = None
+    token_file: Text | None = None
+    token_url: Text | None = None
+    device_url: Text | None = None
+    authorize_url: Text | None = None
+    scope: Text | None = None
     junk: Text | None = None
     watch: Annotated[tuple[Text, ...], msgspec.Meta(min_length=1)] = ("INBOX",)
 
@@ -37,11 +48,25 @@ class Account(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defa
         if self.credential and ("/" in self.credential or ":" in self.credential):
             raise ValueError("`credential` is the name of a systemd credential; for a path, use `password_file`")
         if self.host and sum(bool(getattr(self, key)) for key in SECRET_KEYS) != 1:
-            raise ValueError("set exactly one of `password_command`, `password_file`, `credential` and `token_command`")
+            raise ValueError(
+                "set exactly one of `password_command`, `password_file`, `credential`, `token_command` and `client_id`"
+            )
         if self.host and self.tls == "none" and not is_loopback(self.host):
             raise ValueError(
                 f'tls = "none" would send the password to {self.host} in clear; use "implicit" or "starttls"'
             )
+        if self.maildir and self.client_id:
+            raise ValueError("`client_id` is for IMAP; a Maildir needs no sign-in")
+        for key in OAUTH_KEYS:
+            if getattr(self, key) and not self.client_id:
+                raise ValueError(f"`{key}` is for signing in with OAuth2, and needs a `client_id`")
+            if key in OAUTH_URL_KEYS and getattr(self, key) and not _is_private_url(getattr(self, key)):
+                raise ValueError(f"`{key}` must be an address that starts with https://, or with http:// on loopback")
+
+    @property
+    def uses_token(self) -> bool:
+        """Whether it logs in by XOAUTH2 instead of with a password."""
+        return bool(self.token_command or self.client_id)
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -61,6 +86,12 @@ def is_loopback(host: str) -> bool:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
         return host.lower() == "localhost"
+
+
+def _is_private_url(url: str) -> bool:
+    """Whether what is sent there is encrypted or stays on this machine."""
+    parts = re.fullmatch(r"(https?)://(?:([\w.-]+)|\[([\da-f:]+)\])(?::\d+)?(?:/[!-~]*)?", url, re.ASCII)
+    return parts is not None and (parts[1] == "https" or is_loopback(parts[2] or parts[3]))
 
 
 def load_settings(path: str) -> Settings:
@@ -86,6 +117,8 @@ def _account(table: dict[str, Any], path: str, name: str) -> Account:
     for key, value in table.items():
         if key == "password":
             raise UserError(f"{where}: keep the password out of this file; set `password_file` instead")
+        if key == "client_secret":
+            raise UserError(f"{where}: keep the client secret out of this file; `spamfilterd login` asks for it")
         if key in Settings.__struct_fields__:
             raise UserError(
                 f"{where}: `{key}` is for all accounts; move it to the top, above the first [accounts] line"
@@ -95,6 +128,10 @@ def _account(table: dict[str, Any], path: str, name: str) -> Account:
     if isinstance(table.get("tls"), str):
         table["tls"] = table["tls"].lower()  # providers write STARTTLS
     account = convert(_listed(table, "watch"), Account, where)
+    if account.client_id and account.host and not account.token_file:
+        # Named after the mailbox, so that it survives a renaming of the account.
+        mailbox = re.sub(r"[^\w.@+-]", "_", f"{account.user}@{account.host}".lower())
+        account = msgspec.structs.replace(account, token_file=f"{mailbox}.token")
     places = {
         key: os.path.join(os.path.dirname(path), os.path.expanduser(value))
         for key in PATH_KEYS

@@ -13,6 +13,7 @@ from spamfilterd.errors import UserError
 MANUAL = Path(__file__).parents[1] / "docs" / "configuration.md"
 MAILDIR = '[accounts.home]\nmaildir = "/mail"\n'
 IMAP = '[accounts.work]\nhost = "imap.example.org"\nuser = "me"\npassword_command = "pass mail"\n'
+OAUTH = IMAP.replace('password_command = "pass mail"', 'client_id = "id"')
 CLEAN = f'false_positive_cost = 20\nstarter = false\nauthserv_id = ["mx"]\n{IMAP}tls = "starttls"\nwatch = ["Boîte"]\n'
 
 
@@ -79,6 +80,12 @@ def test_paths_may_start_with_a_tilde_or_be_relative(tmp_path, private_home):
         (IMAP + 'tls = "none"', "in clear"),
         (IMAP + 'password = "hunter2"', "keep the password out of this file"),
         (IMAP + 'password_file = "x"', "exactly one of"),
+        (IMAP + 'tenant = "x"', "needs a `client_id`"),
+        (MAILDIR + 'client_id = "x"', "`client_id` is for IMAP"),
+        (OAUTH + 'client_secret = "hunter2"', "`spamfilterd login` asks for it"),
+        (OAUTH + 'token_url = "http://example.org/token"', "`token_url` must be an address that starts with https://"),
+        (OAUTH + 'device_url = "http://localhost:hunter2@example.org/"', "`device_url` must be"),
+        (OAUTH + 'authorize_url = "file:///x"', "`authorize_url` must be"),
         (IMAP + 'maildir = "/mail"', "either `maildir` or `host`"),
         (IMAP.replace('.org"', '.org:993"'), "a port goes in `port`"),
         (IMAP.replace('password_command = "pass mail"', 'credential = "/etc/x"'), "use `password_file`"),

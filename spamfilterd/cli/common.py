@@ -28,6 +28,9 @@ HOME_OPTION = click.option(
     callback=_remember_home,
     help="Keep config, data and socket in DIR (or set SPAMFILTERD_HOME).",
 )
+CLIENT_SECRET_OPTION = click.option(
+    "--client-secret-file", metavar="FILE", type=click.Path(), help="A file that holds the OAuth2 client's secret."
+)
 JOBS_OPTION = click.option(
     "--jobs", "-j", metavar="N", type=click.IntRange(1, 256), help="Processes to use on large amounts of mail."
 )

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from spamfilterd.cli.common import HOME_OPTION, JOBS_OPTION, current_home, progress_bars, warn
+from spamfilterd.cli.common import CLIENT_SECRET_OPTION, HOME_OPTION, JOBS_OPTION, current_home, progress_bars, warn
 from spamfilterd.locks import daemon_pid
 from spamfilterd.onboarding.presets import PRESETS
 
@@ -28,6 +28,13 @@ from spamfilterd.onboarding.presets import PRESETS
 @click.option("--password-file", metavar="FILE", type=click.Path(), help="A file whose first line is the password.")
 @click.option("--credential", metavar="NAME", help="A systemd credential, now in $CREDENTIALS_DIRECTORY.")
 @click.option("--token-command", metavar="COMMAND", help="A shell command that prints an OAuth2 token.")
+@click.option("--client-id", metavar="ID", help="Sign in with OAuth2, through this client of your own.")
+@CLIENT_SECRET_OPTION
+@click.option("--tenant", metavar="ID", help="For a Microsoft client that belongs to one organisation.")
+@click.option("--token-url", metavar="URL", help="For OAuth2 with neither Microsoft nor Google.")
+@click.option("--device-url", metavar="URL", help="Likewise, to sign in with a code.")
+@click.option("--authorize-url", metavar="URL", help="Likewise, to sign in through a browser.")
+@click.option("--scope", metavar="WORDS", help="Likewise, the access to ask for.")
 @click.option("--junk", metavar="FOLDER", help="Where spam goes.  [default: found by itself]")
 @click.option("--watch", metavar="FOLDER", multiple=True, help="A folder to filter; repeatable.  [default: INBOX]")
 @click.option("--name", metavar="NAME", help="What to call the account.")
@@ -39,6 +46,7 @@ from spamfilterd.onboarding.presets import PRESETS
 def command(
     target: str | None,
     provider: str | None,
+    client_secret_file: str | None,
     name: str | None,
     yes: bool,
     force: bool,
@@ -55,6 +63,7 @@ def command(
     Examples:
       spamfilterd init me@example.org
       spamfilterd init ~/Maildir
+      spamfilterd init me@outlook.com --client-id ID
       spamfilterd init me@example.org --provider fastmail --password-file ~/.mailpw
     """
     from spamfilterd.daemon.edits import edits_held_back
@@ -66,6 +75,7 @@ def command(
     steps = FirstSteps(current_home(), asker, yes=yes, force=force)
     accounts = steps.accounts_to_keep()
     draft = interview.begin(target, keys, provider, asker)
+    draft.client_secret_file = client_secret_file
     name = steps.name_for(draft, name, accounts)
     # A running daemon would start moving this account's mail before the preview is shown.
     with edits_held_back(steps.home) if daemon_pid(steps.home) else nullcontext():

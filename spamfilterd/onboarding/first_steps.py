@@ -17,6 +17,7 @@ from spamfilterd.filtering.filter import Filter
 from spamfilterd.home import Home
 from spamfilterd.locks import daemon_pid
 from spamfilterd.mailboxes.interface import Role
+from spamfilterd.mailboxes.oauth.grant import save_grant
 from spamfilterd.onboarding import interview, preview, user_service
 from spamfilterd.onboarding.config_file import free_name, with_tilde, write_account
 from spamfilterd.onboarding.interview import Draft
@@ -80,6 +81,10 @@ class FirstSteps:
         say(f"Wrote the account {name} to {with_tilde(self.home.config)}")
         if draft.password:
             say(f"The password is in {with_tilde(others.pop())}, which only you can read.")
+        if draft.grant:
+            account = load_settings(self.home.config).accounts[name]
+            save_grant(account, draft.grant)
+            say(f"The sign-in is kept in {with_tilde(account.token_file or '')}, which only you can read.")
         if others:
             say(f"The old config is now {with_tilde(others[0])}")
         return found

@@ -14,11 +14,15 @@ import click
 
 from spamfilterd.config import PATH_KEYS, SECRET_KEYS, Account, is_loopback
 from spamfilterd.errors import MailboxError, UserError
+from spamfilterd.mailboxes.oauth.grant import Grant
+from spamfilterd.mailboxes.oauth.provider import PROVIDERS
 from spamfilterd.onboarding.presets import PRESETS, Preset, provider_of
+from spamfilterd.onboarding.sign_in import sign_in, try_grant
 from spamfilterd.onboarding.survey import Survey, survey
 from spamfilterd.onboarding.terminal import Asker, say
 from spamfilterd.tomlfile import convert
 
+_LOGIN_FLAGS = "--password-file, --password-command, --credential, --token-command or --client-id"
 _MAILDIR_KEYS = ("maildir", "junk", "watch")
 
 
@@ -27,6 +31,8 @@ class Draft:
     keys: dict[str, Any]  # as in an [accounts.NAME] table
     provider: str | None = None
     password: str | None = None  # if it was typed
+    client_secret_file: str | None = None
+    grant: Grant | None = None  # once the user has signed in
 
     @property
     def preset(self) -> Preset | None:
@@ -61,7 +67,7 @@ def begin(target: str | None, flags: dict[str, Any], provider: str | None, asker
             raise UserError(f"--{extra[0].replace('_', '-')} is for IMAP; give either a Maildir or an address")
         return Draft(keys)
     if sum(key in keys for key in SECRET_KEYS) > 1:
-        raise UserError("give only one of --password-command, --password-file, --credential and --token-command")
+        raise UserError(f"give only one of {_LOGIN_FLAGS}")
     draft = Draft(keys, provider or provider_of(target or keys["user"], keys.get("host")))
     if preset := draft.preset:
         draft.keys = {"host": preset.host, "tls": preset.tls} | ({"port": preset.port} if preset.port else {}) | keys
@@ -79,6 +85,8 @@ def connect(draft: Draft, asker: Asker) -> Survey:
     _ask_for_login(draft, asker)
     while True:
         try:
+            if "client_id" in draft.keys:
+                draft.grant = sign_in(draft.account(), asker, draft.client_secret_file)
             return look(draft)
         except UserError as error:
             if not asker.is_present:
@@ -90,6 +98,10 @@ def connect(draft: Draft, asker: Asker) -> Survey:
 
 
 def look(draft: Draft) -> Survey:
+    """Logs in and lists the folders, with a secret that is not stored yet."""
+    if draft.grant:
+        found, draft.grant = try_grant(draft.account(), draft.grant, survey)
+        return found
     with _typed_password(draft) as keys:
         return survey(draft.account(**keys))
 
@@ -140,11 +152,16 @@ def _ask_for_login(draft: Draft, asker: Asker) -> None:
         keys["ca_file"] = _absolute(asker.ask("Path of that certificate (cert.pem)", "--ca-file"))
     if has_secret:
         return
-    if preset and preset.needs_token:
-        keys["token_command"] = asker.ask("Command that prints the token", "--token-command")
+    needs_token = bool(preset and preset.needs_token)
+    if needs_token or (keys["host"].lower() in PROVIDERS and asker.confirm("Use OAuth2 instead?", default=False)):
+        say("To sign in you need a client id of your own, which is free. docs/sign-in.md shows how to get one.")
+        question = "Client id, or nothing if a program of yours prints the tokens"
+        if client_id := asker.ask(question, "--client-id or --token-command", ""):
+            keys["client_id"] = client_id
+        else:
+            keys["token_command"] = asker.ask("Command that prints the token", "--token-command")
     else:
-        flags = "--password-file, --password-command, --credential or --token-command"
-        draft.password = asker.ask_secret(f"Password for {keys['user']}", flags)
+        draft.password = asker.ask_secret(f"Password for {keys['user']}", _LOGIN_FLAGS)
 
 
 def _ask_again(draft: Draft, asker: Asker) -> None:
@@ -158,6 +175,10 @@ def _ask_again(draft: Draft, asker: Asker) -> None:
     for key in keys.keys() & SECRET_KEYS:
         answer = asker.ask(key.replace("_", " ").capitalize(), key, keys[key])
         keys[key] = _absolute(answer) if key in PATH_KEYS else answer
+    if "client_id" in keys and (
+        tenant := asker.ask("Tenant, if the client has one", "--tenant", keys.get("tenant", ""))
+    ):
+        keys["tenant"] = tenant
     if draft.password:
         draft.password = asker.ask_secret(f"Password for {keys['user']}", "--password-file")
 

@@ -29,8 +29,7 @@ PRESETS = {
         "Outlook",
         "outlook.office365.com",
         "outlook.com outlook.de outlook.fr hotmail.com hotmail.co.uk hotmail.de hotmail.fr live.com live.co.uk msn.com",
-        "Outlook takes no password, only OAuth2. It needs a program that prints an access token, such as oama or "
-        "pizauth.",
+        "Outlook takes no password, only OAuth2.",
         "Outlook deletes what has been in Junk for some weeks.",
         needs_token=True,
     ),

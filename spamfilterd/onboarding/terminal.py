@@ -50,6 +50,4 @@ class Asker(NamedTuple):
 
     def _require(self, flag: str) -> None:
         if not self.is_present:
-            raise UserError(
-                f"an answer is missing; give {flag}, or run `spamfilterd init` on a terminal, without --yes"
-            )
+            raise UserError(f"an answer is missing; give {flag}, or run it on a terminal, without --yes")

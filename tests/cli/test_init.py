@@ -63,7 +63,7 @@ def test_no_folder_is_made_even_with_spam_waiting(user):
     [
         ([], "give an ADDRESS or a MAILDIR"),
         (["me@example.org", "--host", "127.0.0.1"], "give --password-file, --password-command"),
-        (["me@example.org", "--host", "127.0.0.1", "--provider", "outlook"], "give --token-command"),
+        (["me@example.org", "--host", "127.0.0.1", "--provider", "outlook"], "give --client-id or --token-command"),
         (["me@example.org", "--host", "127.0.0.1", "--provider", "proton"], "give --ca-file"),
         (["me", "--host", "127.0.0.1", "--password-file", "a", "--credential", "b"], "give only one of"),
         (["no-such-folder"], "no-such-folder does not exist"),

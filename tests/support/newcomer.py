@@ -37,6 +37,13 @@ class Terminal:
         while question not in self.screen[self._read_to :] or not self.screen.endswith(": "):
             assert self._read(), f"it never asked {question!r}:\n{self.screen}"
         self._read_to = len(self.screen)
+        self.type(text)
+
+    def wait_for(self, text):
+        while text not in self.screen:
+            assert self._read(), f"it never said {text!r}:\n{self.screen}"
+
+    def type(self, text):
         os.write(self._master, f"{text}\n".encode())
 
     def finish(self, code=0):

@@ -87,7 +87,7 @@ def _tls_context(ca_file: str | None) -> ssl.SSLContext:
 def _authenticate(client: IMAPClient, account: Account, secret: str) -> None:
     user = account.user or ""
     try:
-        if account.token_command:
+        if account.uses_token:
             # A refusal comes as a second challenge, which wants an empty answer.
             answers = iter([f"user={user}\1auth=Bearer {secret.strip()}\1\1".encode()])
             client._imap.authenticate("XOAUTH2", lambda _: next(answers, b""))
@@ -118,6 +118,8 @@ def _advice(account: Account, said: str) -> str:
         return "the fault is the server's, so try again later"
     if "[PRIVACYREQUIRED]" in said:
         return 'set tls = "starttls"'
+    if account.client_id:
+        return "run `spamfilterd login`, sign in as that user, and check that IMAP is switched on for them"
     if account.token_command:
         return "check `user`, and that `token_command` prints a current access token for IMAP"
-    return "check `user` and the password; many providers want an app password, or OAuth2 through `token_command`"
+    return "check `user` and the password; many providers want an app password, or OAuth2 (docs/sign-in.md)"

@@ -1,6 +1,7 @@
 """Gets an account's password or token, afresh at each call. Failures are MailboxError and never show the secret."""
 
 import os
+import time
 
 from spamfilterd.config import Account
 from spamfilterd.errors import MailboxError, UserError
@@ -11,18 +12,21 @@ _LONGEST = 64 * 1024
 
 
 def read_secret(account: Account) -> str:
-    """The first line, as `pass` and its kin keep notes on the lines below."""
+    if account.client_id:
+        from spamfilterd.mailboxes.oauth.grant import access_token  # urllib is slow to import
+
+        return access_token(account, time.time())
     if account.token_command:
-        setting, output = "token_command", _run("token_command", account.token_command)
-    elif account.password_command:
-        setting, output = "password_command", _run("password_command", account.password_command)
-    elif account.password_file:
-        setting, output = "password_file", _read("password_file", account.password_file)
-    else:
-        setting, output = (
-            "credential",
-            _read("credential", os.path.join(_credentials_folder(), account.credential or "")),
-        )
+        return _command_output("token_command", account.token_command)
+    if account.password_command:
+        return _command_output("password_command", account.password_command)
+    if account.password_file:
+        return read_secret_file("password_file", account.password_file)
+    return read_secret_file("credential", os.path.join(_credentials_folder(), account.credential or ""))
+
+
+def _first_line(setting: str, output: bytes) -> str:
+    """`pass` and its kin keep notes on the lines below."""
     try:
         secret = output.partition(b"\n")[0].decode("utf-8-sig").removesuffix("\r")
     except UnicodeDecodeError:
@@ -42,18 +46,19 @@ def _credentials_folder() -> str:
     return folder
 
 
-def _read(setting: str, path: str) -> bytes:
+def read_secret_file(setting: str, path: str) -> str:
     try:
         with open(path, "rb") as file:
-            return file.readline(_LONGEST)
+            return _first_line(setting, file.readline(_LONGEST))
     except OSError as error:
         # A name that leads to no file may be the password itself, written under the wrong key.
         what = one_line(path) if os.path.lexists(path) else f"the file that `{setting}` names"
         raise MailboxError(f"cannot read {what}: {error.strerror}; check `{setting}`") from None
 
 
-def _run(setting: str, command: str) -> bytes:
+def _command_output(setting: str, command: str) -> str:
     try:
-        return run_command(setting, command, capture=True)
+        output = run_command(setting, command, capture=True)
     except UserError as error:
         raise MailboxError(str(error)) from None
+    return _first_line(setting, output)
