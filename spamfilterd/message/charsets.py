@@ -1,6 +1,7 @@
 """Bytes to text, whatever the charset label says. Never fails: what cannot be read becomes U+FFFD."""
 
 import codecs
+import re
 from encodings.aliases import aliases
 from functools import lru_cache
 
@@ -9,19 +10,26 @@ import webencodings
 # Labels that mailers put on anything. Bytes that are valid UTF-8 are hardly ever meant as something else.
 _VAGUE = ("cp1252", "utf-8")
 # Mail uses the whole of each family under the name of its smallest member.
-_SUPERSETS = {"gbk": "gb18030", "iso2022_jp": "iso2022_jp_ext"}
+_SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "iso8859-1": "cp1252", "iso2022_jp": "iso2022_jp_ext"}
 # Character sets that browsers dropped and mail still has. Python's other codecs include zlib and punycode.
-_MAIL_ONLY = ("cp", "euc", "hz", "iso", "latin", "mac", "shift", "utf")
+_MAIL_ONLY = ("big5", "cp", "euc", "gb", "hz", "iso", "johab", "latin", "mac", "shift", "utf")
+_CODE_PAGE = re.compile(r"(?:x_)?(?:cp|ms|win|windows|ibm|dos)_?(\d{3,5})")
 
 
 @lru_cache(maxsize=256)
 def _codec(label: str) -> str:
     encoding = webencodings.lookup(label) if label.isascii() else None
     if encoding and encoding.name not in ("replacement", "x-user-defined"):
-        return _SUPERSETS.get(encoding.codec_info.name, str(encoding.codec_info.name))
-    name = label.lower().replace("-", "_")
-    name = aliases.get(name, name)
-    return codecs.lookup(name).name if name.startswith(_MAIL_ONLY) and name in aliases.values() else "cp1252"
+        name = str(encoding.codec_info.name)
+    else:
+        name = label.lower().replace("-", "_")
+        name = f"cp{page[1]}" if (page := _CODE_PAGE.fullmatch(name)) else name.removeprefix("x_")
+        name = aliases.get(name, name)
+        try:
+            name = codecs.lookup(name).name if name.startswith(_MAIL_ONLY) else "cp1252"
+        except (LookupError, ValueError):
+            name = "cp1252"
+    return _SUPERSETS.get(name, name)
 
 
 def decode(data: bytes, label: str = "") -> str:

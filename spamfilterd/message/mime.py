@@ -6,19 +6,19 @@ Never fails: a broken part does not hide its neighbours, and parts past the limi
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from urllib.parse import unquote
 
 from spamfilterd.message import charsets
 from spamfilterd.message.fields import decode_value, split_fields, with_lf
 from spamfilterd.message.limits import NESTING_LIMIT, PART_LIMIT
+from spamfilterd.message.parameters import read_parameters
+from spamfilterd.message.smime import signed_content
 from spamfilterd.message.transfer import decode_body
 
 FORWARDED = ("message/rfc822", "message/global")
+_SMIME = ("application/pkcs7-mime", "application/x-pkcs7-mime")
 
-_MEDIA_TYPE = re.compile(r'[\s"]*+(?:\([^()]*+\)\s*+)?([a-z-]{1,20}+/[a-z0-9.+_-]{1,80}+)')
-_CHARSET = re.compile(r"""charset\s*+=\s*+(?:3D)?["']?([\w.:-]{1,40})""", re.IGNORECASE | re.ASCII)
-_BOUNDARY = re.compile(r'boundary\s*+=\s*+(?:"([^"]++)"|([^\s;"]++))', re.IGNORECASE)
-_FILE_NAME = re.compile(r'name(?:\*\d{1,3})?\*?\s*+=\s*+(?:"([^"]*+)|([^;]*+))', re.IGNORECASE)  # RFC 2231 3, 4
+_MEDIA_TYPE = re.compile(r'[\s"]*+(?:\([^()]*+\)\s*+)?([a-z-]{1,20}+/[a-z0-9.+_*-]{1,80}+)')
+_CHARSET_LABEL = re.compile(r"""(?:3D)?["']?([\w.:-]{1,40})""", re.ASCII)
 _EXTENSION = re.compile(r"\.[a-z0-9]{1,8}\Z")
 _DELIMITER_END = re.compile(rb"(--)|[ \t\r]*+(?:\n|\Z)")
 _LIKELY_DELIMITER = re.compile(rb"\n--(\S{1,200}+)[ \t]*+\n(?i:content-)")
@@ -40,54 +40,88 @@ class Part:
 
     def extension(self) -> str:
         """Of its file name, in lower case with the dot, or nothing."""
-        for field in ("content-disposition", "content-type"):
-            if pieces := _FILE_NAME.findall(self.fields.get(field, "")):
-                name = unquote(decode_value("".join(quoted or bare.strip() for quoted, bare in pieces)))
-                extension = _EXTENSION.search(name[-9:].lower())
+        for field, parameter in (("content-disposition", "filename"), ("content-type", "name")):
+            if name := read_parameters(self.fields.get(field, "")).get(parameter):
+                extension = _EXTENSION.search(decode_value(name)[-9:].lower())
                 return extension[0] if extension else ""
         return ""
 
+    def content(self) -> bytes:
+        """The body, without its transfer encoding."""
+        return decode_body(self.body, self.fields.get("content-transfer-encoding", ""))
+
     def text(self) -> str:
-        data = decode_body(self.body, self.fields.get("content-transfer-encoding", ""))
+        data = self.content()
         charset = self.charset
-        if not charset and self.media_type == "text/html" and (meta := _META_CHARSET.search(data, 0, 2048)):
+        if not charset and self.media_type != "text/plain" and (meta := _META_CHARSET.search(data, 0, 2048)):
             charset = meta[1].decode()
         return charsets.decode(data, charset)
 
 
 def charset_of(content_type: str) -> str:
-    label = _CHARSET.search(content_type)
+    return _charset_label(read_parameters(content_type))
+
+
+def _charset_label(parameters: dict[str, str]) -> str:
+    label = _CHARSET_LABEL.match(parameters.get("charset", ""))
     return label[1] if label else ""
 
 
-def split_parts(entity: bytes, parts: list[Part], depth: int = 0, default_type: str = "text/plain") -> Part:
-    """The entity as a Part. It and all below it are also appended to `parts`, in order. Takes LF line ends."""
+def split_parts(entity: bytes, parts: list[Part]) -> Part:
+    """The message as a Part. It and all below it are also appended to `parts`, in order. Takes LF line ends.
+
+    A message that SpamAssassin has wrapped in its report gives the original.
+    """
+    top = _split(entity, parts, 0, "text/plain")
+    if "x-spam-flag" in top.fields and (original := _reported_original(top)):
+        parts.clear()
+        return _split(original, parts, 0, "text/plain")
+    return top
+
+
+def _reported_original(top: Part) -> bytes:
+    """A forged report could hide a pitch, so it must open by speaking of spam, and keep the original's sender."""
+    if len(top.children) != 2:
+        return b""
+    report, wrapped = top.children
+    if read_parameters(wrapped.fields.get("content-type", "")).get("x-spam-type") != "original":
+        return b""
+    original = with_lf(wrapped.content())
+    names, values, _ = split_fields(original)
+    sender = values[names.index("from")] if "from" in names else ""
+    is_report = report.media_type == "text/plain" and "spam" in report.text()[:200].lower()
+    return original if is_report and sender.split() == top.fields.get("from", "").split() else b""
+
+
+def _split(entity: bytes, parts: list[Part], depth: int, default_type: str) -> Part:
     names, values, body_start = split_fields(entity)
     fields = dict(zip(names[::-1], values[::-1], strict=True))
     content_type = fields.get("content-type", "")
     declared = _MEDIA_TYPE.match(content_type.lower())
     media_type = declared[1] if declared else default_type
-    part = Part(media_type, charset_of(content_type), names, values, fields, entity[body_start:], [])
+    parameters = read_parameters(content_type)
+    part = Part(media_type, _charset_label(parameters), names, values, fields, entity[body_start:], [])
     parts.append(part)
-    if part.media_type.startswith("multipart/"):
-        inner = _body_parts(b"\n" + part.body, content_type)
+    if media_type.startswith("multipart/"):
+        inner = _body_parts(b"\n" + part.body, parameters.get("boundary", ""))
         if not inner:
             part.media_type = "text/plain"
-    elif part.media_type in FORWARDED:
-        inner = [with_lf(decode_body(part.body, fields.get("content-transfer-encoding", "")))]
+    elif media_type in FORWARDED:
+        inner = [with_lf(part.content())]
+    elif media_type in _SMIME and (signed := signed_content(part.content())):
+        inner = [with_lf(signed)]
     else:
         return part
-    default_type = FORWARDED[0] if part.media_type == "multipart/digest" else "text/plain"  # RFC 2046 5.1.5
+    default_type = FORWARDED[0] if media_type == "multipart/digest" else "text/plain"  # RFC 2046 5.1.5
     for child in inner if depth < NESTING_LIMIT else ():
         if len(parts) < PART_LIMIT:
-            part.children.append(split_parts(child, parts, depth + 1, default_type))
+            part.children.append(_split(child, parts, depth + 1, default_type))
     return part
 
 
-def _body_parts(body: bytes, content_type: str) -> list[bytes]:
+def _body_parts(body: bytes, boundary: str) -> list[bytes]:
     """By the declared boundary or, where that never appears, by the first line that looks like one."""
-    declared = _BOUNDARY.search(content_type.replace("\n", ""))
-    if declared and (found := list(_between(body, (declared[1] or declared[2]).rstrip().encode("latin-1")))):
+    if boundary and (found := list(_between(body, boundary.rstrip().encode("latin-1")))):
         return found
     likely = _LIKELY_DELIMITER.search(body)
     return list(_between(body, likely[1])) if likely else []

@@ -20,6 +20,11 @@ def _distinct_styles() -> bytes:
     return HTML + b"<p hidden>" + b"".join(b"<b style=color:#%06x>x" % number for number in range(20_000))
 
 
+def _counting_selectors() -> bytes:
+    rules = b"".join(b"p:nth-last-of-type(%d){color:red}" % number for number in range(3000))
+    return HTML + b"<style>" + rules + b"</style>" + b"<p>x" * 10_000
+
+
 def _blank_pages_around_a_photo() -> bytes:
     page = b"--b\nContent-Type: text/html\n\n<p hidden>" + b"<p>" * 10_000 + b"\n"
     return MIXED + page * 4 + b"--b\nContent-Type: image/png\n\n" + b"\n-" * 10_000_000 + b"\n" + page * 20
@@ -62,6 +67,16 @@ DENSE: dict[str, Callable[[], bytes]] = {
     "open rules": _filled(HTML + b"<p hidden><style>", b"a{/*"),
     "many selectors": _filled(HTML + b"<p hidden><style>", b".a,.b{color:red}"),
     "many classes": _filled(HTML + b"<style>.a{display:none}</style><p class='", b"a "),
+    "many attributes": lambda: HTML + b"<p " + b" ".join(b"a%x" % number for number in range(50_000)) + b">",
+    "unclosed formatting": lambda: HTML + b"<p>" + b"".join(b"<b a=%d>" % n for n in range(5000)) + b"<p>x" * 5000,
+    "a long unclosed link": lambda: HTML + b"<p><a href=" + b"x" * 200_000 + b">" + b"<p>x" * 10_000,
+    "descendant selectors": _filled(HTML + b"<style>.x div div div div{top:0}</style><i class=x></i>", b"<div>x"),
+    "counting selectors": _counting_selectors,
+    "universal rules": _filled(HTML + b"<style>" + b"*{color:red}" * 10_000 + b"</style>", b"<p>x"),
+    "custom properties": _filled(HTML, b"<div style='--a:var(--a)var(--a)var(--a);color:var(--a)'>x"),
+    "nested pages": _filled(MIXED, b"--b\nContent-Type: text/html\n\n" + b"<div>" * 9000 + b"\n"),
+    "direction overrides": _filled(HEAD + b"\n", "\u202eab\u202d".encode()),
+    "stray marks": _filled(HEAD + b"\n" + b" " * 50_000, "a\u0301\u0316".encode()),
     "colours": _filled(HTML + b"<td bgcolor=red>", b"<font color=blue>"),
     "entities": _filled(HTML, b"&" + b"a" * 31),
     "long entity": _filled(HTML + b"&#", b"9"),
