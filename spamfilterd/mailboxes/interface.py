@@ -40,7 +40,7 @@ NO_MARKS = Marks(0)
 
 
 class Paused(MailboxError):
-    """Nothing is wrong with the message or folder: ask again after `until`. The connection stays usable."""
+    """Nothing is wrong with the message or folder: ask again after `until`. The server may have hung up."""
 
     def __init__(self, text: str, until: float) -> None:
         super().__init__(text)
@@ -48,7 +48,7 @@ class Paused(MailboxError):
 
 
 class OverBudget(Paused):
-    """Today's share of downloads for old mail is used up. New mail can still be fetched."""
+    """Today's share of downloads for old mail is used up. The connection stays usable, for new mail."""
 
 
 class LoginRefused(MailboxError):
@@ -85,7 +85,7 @@ class Mailbox(Protocol):
     """
 
     def folders(self) -> list[Folder]:
-        """Lists the folders afresh."""
+        """Lists the folders, and starts a pass. A watched IMAP account with many may give a list some minutes old."""
 
     def junk_folder(self, *, create: bool) -> str:
         """Where spam goes. With `create`, it is made and subscribed if absent."""
@@ -109,10 +109,15 @@ class Mailbox(Protocol):
         """Keys that appeared since the last `keys` or `arrivals`, at a cost that does not grow with the folder.
 
         It may repeat a known key. None means that it cannot tell, so call `keys`.
+        A watched IMAP account may put off a quiet folder to a later pass, and answer [] for now, but never puts off the
+        inbox or Junk, nor any folder once Junk has lost a message.
         """
 
-    def flags(self, folder: str, keys: Sequence[str]) -> dict[str, Flags]:
-        """The present flags of those that are still there. A key is left out only if it is surely gone."""
+    def flags(self, folder: str, keys: Sequence[str], *, routine: bool = False) -> dict[str, Flags]:
+        """The present flags of those that are still there. A key is left out only if it is surely gone.
+
+        `routine` is for a look that is repeated at every pass. Its answer may be some minutes old.
+        """
 
     def fetch(self, folder: str, keys: Sequence[str], *, history: bool = False) -> Iterator[Fetched]:
         """In the order given and bounded memory. Gone and unreadable messages are left out and spoil no others.

@@ -303,3 +303,24 @@ def test_a_new_uid_that_holds_another_message_is_not_passed_on(serve, connect, m
         server.box("INBOX").add(mail(word))
     server.script["UID MOVE"] = lambda peer, text: peer.do_uid_move(text) and "OK [COPYUID 7 1:2 1:2] done"
     assert junk_everything(connect(server.account)) == {"7:1": "7:2", "7:2": None}
+
+
+def test_proton_refuses_to_search_an_empty_folder(serve, connect, mail):
+    server = serve()
+    server.script["UID SEARCH"] = lambda peer, _: None if peer.box.messages else "NO no such message"
+    mailbox = connect(server.account, watch=True)
+    assert mailbox.keys("INBOX") == mailbox.arrivals("INBOX") == []
+    server.box("INBOX").add(mail("one"))
+    assert mailbox.arrivals("INBOX") == ["7:1"]
+    assert junk_everything(mailbox) == {"7:1": "7:1"}
+    assert mailbox.flags("INBOX", ["7:1"]) == {}
+    assert len(server.sessions) == 1
+
+
+def test_163_wants_an_id_before_select(serve, connect):
+    server = serve("ID MOVE")
+    assert connect(server.account).keys("INBOX") == []  # a refused ID does no harm
+    server.script["ID"] = lambda peer, text: setattr(peer, "client", text) or "OK ID completed"
+    server.script["SELECT"] = lambda peer, _: None if hasattr(peer, "client") else "NO SELECT Unsafe Login"
+    assert connect(server.account).keys("INBOX") == []
+    assert server.sessions[-1].client.startswith('("name" "spamfilterd" ')

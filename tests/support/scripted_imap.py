@@ -100,9 +100,11 @@ class Session(socketserver.StreamRequestHandler):
 
     do_login = do_subscribe = do_logout = do_noop
 
-    def do_list(self, _):
+    def do_list(self, arguments):
         for name, box in self.server.boxes.items():
             self.say(f'* LIST ({box.flags}) "{self.server.separator}" {{{len(name)}}}\r\n{name}')
+            if "RETURN (STATUS" in arguments:
+                self.say_status(name, box)
 
     def do_create(self, arguments):
         self.server.boxes[shlex.split(arguments)[0]] = Box()
@@ -120,7 +122,12 @@ class Session(socketserver.StreamRequestHandler):
 
     def do_status(self, arguments):
         box = self.server.box(shlex.split(arguments)[0])
-        self.say(f"* STATUS box (UIDVALIDITY {box.validity} UIDNEXT {box.next_uid})")
+        return self.say_status("box", box) if box else "NO no such folder"
+
+    def say_status(self, name, box):
+        unseen = sum("\\Seen" not in flags for _, flags in box.messages.values())
+        counts = f"UIDVALIDITY {box.validity} UIDNEXT {box.next_uid} MESSAGES {len(box.messages)} UNSEEN {unseen}"
+        self.say(f"* STATUS {{{len(name)}}}\r\n{name} ({counts})")
 
     def do_idle(self, _):
         self.say("+ idling")

@@ -12,8 +12,8 @@ class FolderList:
 
     def __init__(self, session: Session) -> None:
         with session.command("list the folders") as client:
-            own, others, shared = client.namespace() if "NAMESPACE" in session.capabilities else ((), (), ())
             listed = [(flags, _text(separator), _text(name)) for flags, separator, name in client.list_folders()]
+        own, others, shared = session.namespaces
         foreign = [_text(prefix) for prefix, _ in (*(others or ()), *(shared or ()))]
         self._separator = next((separator for _, separator, name in listed if name.upper() == INBOX), "/")
         self._prefix = _text(own[0][0]) if own else self._guess_prefix([name for _, _, name in listed])

@@ -10,22 +10,35 @@ from imapclient import IMAPClient, SocketTimeout
 from spamfilterd.config import Account
 from spamfilterd.errors import MailboxError
 from spamfilterd.mailboxes.error_text import one_line
+from spamfilterd.mailboxes.imap.budgets import LoginBudget, throttle_in
+from spamfilterd.mailboxes.imap.internals import Internals
 from spamfilterd.mailboxes.imap.secret import read_secret
+from spamfilterd.mailboxes.imap.wire import quoted
+from spamfilterd.mailboxes.interface import Ledger, LoginRefused
 
 CONNECT_TIMEOUT = 20.0
 READ_TIMEOUT = 60.0
 
 _ATOM = re.compile(r"[\w.@+=/-]+", re.ASCII)
+# RFC 5530's codes, and Gmail's words for a limit. Any other refusal is taken to be of the secret.
+_SERVERS_FAULT = re.compile(r"\[(UNAVAILABLE|INUSE|SERVERBUG)\]|too many simultaneous", re.IGNORECASE)
+_BAD_SECRET = re.compile(r"\[(AUTHENTICATIONFAILED|AUTHORIZATIONFAILED|EXPIRED)\]")
 
 
-def log_in(account: Account) -> IMAPClient:
+def log_in(account: Account, ledger: Ledger) -> IMAPClient:
     secret = read_secret(account)
-    client = _connect(account)
-    try:
-        _authenticate(client, account, secret)
-    except MailboxError:
-        hang_up(client)
-        raise
+    budget = LoginBudget(account, secret, ledger)
+    budget.check()
+    with contextlib.ExitStack() as on_failure:
+        client = _connect(account)
+        on_failure.callback(hang_up, client)
+        try:
+            _authenticate(client, account, secret)
+        except LoginRefused:
+            budget.record_refusal()
+            raise
+        budget.record_success()
+        on_failure.pop_all()
     return client
 
 
@@ -48,7 +61,6 @@ def _connect(account: Account) -> IMAPClient:
         with contextlib.ExitStack() as on_failure:
             client = IMAPClient(account.host, port, ssl=account.tls == "implicit", ssl_context=context, timeout=timeout)
             on_failure.callback(hang_up, client)
-            client._imap.debug = 0  # or imapclient formats every message body for its debug log
             client.socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             if account.tls == "starttls":
                 if not client.has_capability("STARTTLS"):
@@ -85,37 +97,44 @@ def _tls_context(ca_file: str | None) -> ssl.SSLContext:
 
 
 def _authenticate(client: IMAPClient, account: Account, secret: str) -> None:
-    user = account.user or ""
+    user, internals = account.user or "", Internals(client)
     try:
         if account.uses_token:
             # A refusal comes as a second challenge, which wants an empty answer.
             answers = iter([f"user={user}\1auth=Bearer {secret.strip()}\1\1".encode()])
-            client._imap.authenticate("XOAUTH2", lambda _: next(answers, b""))
+            internals.authenticate("XOAUTH2", lambda _: next(answers, b""))
         elif not (user + secret).isascii() or not (user + secret).isprintable():
             client.plain_login(user, secret)  # LOGIN cannot carry these
         else:
-            client.login(user if _ATOM.fullmatch(user) else client._imap._quote(user), secret)
+            client.login(user if _ATOM.fullmatch(user) else quoted(user), secret)
     except (OSError, IMAPClient.Error) as error:
         said = server_text(_redact(str(error), secret))
         # imapclient reports a dropped connection as a refused login too.
-        if any(isinstance(cause, OSError | IMAPClient.AbortError) for cause in (error, error.__context__)):
-            raise MailboxError(f"{account.host} hung up during login ({said}); try again later") from None
-        raise MailboxError(
-            f"{account.host} refused the login of {one_line(user)} ({said}); {_advice(account, said)}"
-        ) from None
+        dropped = any(isinstance(cause, OSError | IMAPClient.AbortError) for cause in (error, error.__context__))
+        refusal = f"{account.host} refused the login of {one_line(user)} ({said})"
+        if not _BAD_SECRET.search(said):
+            if paused := throttle_in(account.host or "", said):
+                raise paused from None
+            if dropped:
+                raise MailboxError(f"{account.host} hung up during login ({said}); try again later") from None
+            if _SERVERS_FAULT.search(said):
+                raise MailboxError(f"{refusal}; the fault is the server's, so try again later") from None
+        raise LoginRefused(f"{refusal}; {_advice(account, said)}") from None
 
 
 def _redact(text: str, secret: str) -> str:
     """A server may quote the command that it refuses, and imaplib escapes it once more."""
-    quoted = secret.replace("\\", "\\\\").replace('"', '\\"')
-    for form in (repr(quoted.encode())[2:-1], repr(secret.encode())[2:-1], quoted, secret):
+    escaped = quoted(secret)[1:-1]
+    for form in (repr(escaped.encode())[2:-1], repr(secret.encode())[2:-1], escaped, secret):
         text = text.replace(form, "***")
     return re.sub(r"[A-Za-z0-9+/]{24,}=*", "***", text)  # base64, as AUTHENTICATE sends it
 
 
 def _advice(account: Account, said: str) -> str:
-    if "[UNAVAILABLE]" in said or "[LIMIT]" in said:
-        return "the fault is the server's, so try again later"
+    if "[EXPIRED]" in said:
+        return "the secret has expired, so get a new one"
+    if "[CONTACTADMIN]" in said:
+        return "ask the server's administrator"
     if "[PRIVACYREQUIRED]" in said:
         return 'set tls = "starttls"'
     if account.client_id:

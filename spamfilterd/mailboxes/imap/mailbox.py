@@ -1,8 +1,4 @@
-"""The mailbox interface on an IMAP server. A key is UIDVALIDITY:UID. Every failure is a MailboxError.
-
-The inbox stays selected between calls, for IDLE and a quick answer to new mail. Other folders are selected afresh
-at each use, because the user may have renamed or deleted them.
-"""
+"""The mailbox interface on an IMAP server. A key is UIDVALIDITY:UID. Every failure is a MailboxError."""
 
 import contextlib
 import selectors
@@ -15,7 +11,8 @@ from spamfilterd.errors import MailboxError
 from spamfilterd.mailboxes import keywords, roles, sync_traces
 from spamfilterd.mailboxes.error_text import one_line
 from spamfilterd.mailboxes.imap import claims, contents, moves, wire
-from spamfilterd.mailboxes.imap.folders import FolderList
+from spamfilterd.mailboxes.imap.polling import Poller, RoutineFlags
+from spamfilterd.mailboxes.imap.selection import Cursor, Selector
 from spamfilterd.mailboxes.imap.session import Dropped, Refused, Selected, Session
 from spamfilterd.mailboxes.interface import Fetched, Flags, Folder, Ledger, Marks, Paused, require_writable
 from spamfilterd.mailboxes.roles import INBOX
@@ -28,43 +25,46 @@ _FETCHED_AT_ONCE = 64
 _DATED_AT_ONCE = 5000
 _MOST_DROPS_IN_A_ROW = 20
 _WHOLE = f"FLAGS INTERNALDATE BODY.PEEK[]<0.{READ_LIMIT}>"
-_NOT_FOR_US = ("[NONEXISTENT]", "[NOPERM]")  # RFC 5530
 
 
 class ImapMailbox:
     def __init__(self, account: Account, *, read_only: bool, watch: bool, ledger: Ledger | None) -> None:
         self._account = account
         self._read_only = read_only
-        self._session = Session(account)
+        self._watch = watch
+        self._session = Session(account, ledger)
         self._use_idle = watch and "IDLE" in self._session.capabilities
-        self._cursors: dict[str, tuple[int, int]] = {}  # UIDVALIDITY, and the first UID that would be an arrival
-        self._inbox_seen: tuple[int, int] | None = None  # the same, for what `wait` need not announce
+        self._cursors: dict[str, Cursor] = {}
         self._refuses_expunge: bool | None = None
         self._contents = contents.RecentContents()
         self._drops = 0
         self._polled = time.monotonic()
         try:
-            self._list = FolderList(self._session)
+            self._selector = Selector(self._session, read_only=read_only)
         except MailboxError:
             self._session.close()
             raise
+        self._poller = Poller(account, self._session, self._selector)
+        self._routine_flags = RoutineFlags()
         self._woken, self._waker = socket.socketpair()
         self._waker.setblocking(False)
 
     def folders(self) -> list[Folder]:
-        return roles.assign(self._relist().flags, self._account.junk)
+        if self._watch:
+            return self._poller.poll(self._cursors)
+        return roles.assign(self._selector.relist().flags, self._account.junk)
 
     def junk_folder(self, *, create: bool) -> str:
-        name = roles.junk_choices(self._relist().flags, self._account.junk)[0]
-        if create and not self._is_listed(name):
+        name = roles.junk_choices(self._selector.relist().flags, self._account.junk)[0]
+        if create and not self._selector.is_listed(name):
             require_writable(self._read_only)
-            native = self._list.name_for_new(name)
+            native = self._selector.list.name_for_new(name)
             try:
-                with self._session.command(f'create the folder "{one_line(name)}"') as client:
+                with self._session.command(f'create the folder "{one_line(name)}"', writing=True) as client:
                     client.create_folder(native)
             except Refused:
-                self._relist()
-                if not self._is_listed(name):  # or another client was quicker
+                self._selector.relist()
+                if not self._selector.is_listed(name):  # or another client was quicker
                     raise
             with contextlib.suppress(Refused), self._session.command("subscribe") as client:
                 client.subscribe_folder(native)
@@ -78,7 +78,7 @@ class ImapMailbox:
             lack = "has neither MOVE nor UIDPLUS"
         else:
             if self._refuses_expunge is None and not self._read_only:
-                self._refuses_expunge = moves.refuses_expunge(self._session, self._inbox().next_uid)
+                self._refuses_expunge = moves.refuses_expunge(self._session, self._selector.inbox().next_uid)
             if not self._refuses_expunge:
                 return None
             lack = "has no MOVE and refuses UID EXPUNGE"
@@ -89,8 +89,8 @@ class ImapMailbox:
 
     def keeps_marks(self) -> bool:
         # EXAMINE tells no permanent flags. SELECT clears \Recent, which matters least in Junk.
-        junk = self._native(self.junk_folder(create=False)) if self._read_only else None
-        selected = self._session.select(junk or INBOX, writable=True) if self._read_only else self._inbox()
+        junk = self._selector.native(self.junk_folder(create=False)) if self._read_only else None
+        selected = self._session.select(junk or INBOX, writable=True) if self._read_only else self._selector.inbox()
         return selected.keeps(keywords.FOR_MARK[Marks.MOVED])
 
     def changed_at(self, folder: str) -> float | None:
@@ -98,7 +98,7 @@ class ImapMailbox:
 
     def keys(self, folder: str) -> list[str]:
         self._cursors.pop(folder, None)
-        selected = self._select(folder)
+        selected = self._selector.select(folder)
         if not selected:
             return []
         uids = self._session.all_uids(selected.size)
@@ -107,7 +107,7 @@ class ImapMailbox:
 
     def newest(self, folder: str, keys: Sequence[str], count: int) -> list[str]:
         """Dates are costly to fetch for a whole folder, so only the messages that entered it last are compared."""
-        selected = self._enter(folder)
+        selected = self._selector.enter(folder)
         if not selected:
             return []
         candidates = sorted(_uids(selected, keys), reverse=True)[: max(2 * count, _DATED_AT_ONCE)]
@@ -118,32 +118,41 @@ class ImapMailbox:
         return _keys(selected, [uid for _, uid in sorted(dated, reverse=True)[:count]])
 
     def arrivals(self, folder: str) -> list[str] | None:
+        if self._poller.may_skip(folder):
+            return []
         cursor = self._cursors.pop(folder, None)
         if cursor is None:
             return None
         validity, first = cursor
-        if folder != INBOX and self._status(folder) == cursor:
+        if folder != INBOX and (status := self._poller.ask(folder)) and status[:2] == cursor:
             self._cursors[folder] = cursor
             return []
-        selected = self._enter(folder, refresh=True)
+        selected = self._selector.enter(folder, refresh=True)
         if not selected or selected.validity != validity:
             return None
         if folder == INBOX:
-            self._session.has_new_mail = False
+            self._session.has_new_mail, self._polled = False, time.monotonic()
         # N:* names the last message even if its UID is below N (RFC 3501 6.4.8).
         uids = [uid for uid in self._session.search(f"UID {first}:*") if uid >= first]
         self._set_cursor(folder, validity, max(first, selected.next_uid, max(uids, default=0) + 1))
         return _keys(selected, uids)
 
-    def flags(self, folder: str, keys: Sequence[str]) -> dict[str, Flags]:
-        selected = self._enter(folder, refresh=True) if keys else None
+    def flags(self, folder: str, keys: Sequence[str], *, routine: bool = False) -> dict[str, Flags]:
+        is_recalled, status = routine and self._watch and folder != INBOX, self._poller.statuses.get(folder)
+        if is_recalled and (known := self._routine_flags.recall(folder, keys, status)) is not None:
+            return known
+        selected = self._selector.enter(folder, refresh=not routine) if keys else None
         if not selected:
             return {}
-        found = self._session.states(_uids(selected, keys))
-        return {_key(selected, uid): state.flags for uid, state in found.items()}
+        states = self._session.states(_uids(selected, keys))
+        found = {_key(selected, uid): state.flags for uid, state in states.items()}
+        if is_recalled:
+            self._routine_flags.record(folder, keys, status, found)
+        return found
 
     def fetch(self, folder: str, keys: Sequence[str], *, history: bool = False) -> Iterator[Fetched]:
         for start in range(0, len(keys), _FETCHED_AT_ONCE):
+            self._session.downloads.check(history=history)
             batch = keys[start : start + _FETCHED_AT_ONCE]
             fetched = self._fetch_some(folder, batch)
             missing = [key for key in batch if key not in fetched]
@@ -153,13 +162,13 @@ class ImapMailbox:
 
     def mark(self, folder: str, keys: Sequence[str], mark: Marks) -> None:
         require_writable(self._read_only)
-        if keys and (selected := self._enter(folder, writable=True)):
+        if keys and (selected := self._selector.enter(folder, writable=True)):
             for one in mark:
                 claims.set_keyword(self._session, _uids(selected, keys), keywords.FOR_MARK[one])
 
     def claim(self, folder: str, keys: Sequence[str], owner: str) -> list[str]:
         require_writable(self._read_only)
-        selected = self._enter(folder, refresh=True, writable=True) if keys else None
+        selected = self._selector.enter(folder, refresh=True, writable=True) if keys else None
         if not selected:
             return []
         won = set(_keys(selected, claims.claim(self._session, _uids(selected, keys), keywords.claim_by(owner))))
@@ -169,12 +178,12 @@ class ImapMailbox:
         require_writable(self._read_only)
         if reason := self.cannot_move():
             raise MailboxError(reason)
-        native = self._native(target)
+        native = self._selector.native(target)
         if native is None:
             raise MailboxError(f'the folder "{one_line(target)}" does not exist, so nothing was moved; create it')
         known = self._contents_of(folder, keys) if folder != target else {}
         movable = [key for key, content in known.items() if not content.placeholder]
-        selected = self._enter(folder, refresh=True, writable=True) if movable else None
+        selected = self._selector.enter(folder, refresh=True, writable=True) if movable else None
         if not selected:
             return {}
         told = moves.move(self._session, _uids(selected, movable), native)
@@ -188,7 +197,7 @@ class ImapMailbox:
 
     def finish_move(self, folder: str, key: str) -> None:
         require_writable(self._read_only)
-        if selected := self._enter(folder, refresh=True, writable=True):
+        if selected := self._selector.enter(folder, refresh=True, writable=True):
             moves.remove(self._session, self._session.states(_uids(selected, [key])))
 
     def wait(self, timeout: float) -> bool:
@@ -196,7 +205,7 @@ class ImapMailbox:
         with selectors.PollSelector() as selector:
             selector.register(self._woken, selectors.EVENT_READ)
             while True:
-                self._inbox()
+                self._selector.inbox()
                 changed, due = self._listen()
                 if changed or self._session.has_new_mail:
                     self._session.has_new_mail = False
@@ -242,7 +251,7 @@ class ImapMailbox:
         return known | {message.key: contents.content_of(message) for message in fetched}
 
     def _fetch_some(self, folder: str, keys: Sequence[str]) -> dict[str, Fetched]:
-        selected = self._enter(folder)
+        selected = self._selector.enter(folder)
         found: dict[str, Fetched] = {}
         if not selected:
             return found
@@ -267,69 +276,14 @@ class ImapMailbox:
             self._drops += 1
             if self._drops > _MOST_DROPS_IN_A_ROW:
                 raise
-            self._session = Session(self._account)
+            self._session.connect()
             self._session.has_new_mail = True
         return found
 
-    def _enter(self, folder: str, *, refresh: bool = False, writable: bool = False) -> Selected | None:
-        """Makes it the selected folder. None if it has vanished."""
-        selected = self._session.selected
-        if folder != INBOX or not selected or selected.name != INBOX:
-            return self._select(folder, writable=writable)
-        if refresh:
-            self._session.refresh()
-        return selected
-
-    def _inbox(self) -> Selected:
-        selected = self._enter(INBOX)
-        assert selected
-        return selected
-
-    def _select(self, folder: str, *, writable: bool = False) -> Selected | None:
-        if folder == INBOX:
-            selected = self._session.select(INBOX, writable=not self._read_only)
-            seen, self._inbox_seen = self._inbox_seen, (selected.validity, selected.next_uid)
-            # No server announces what came while another folder was selected.
-            self._session.has_new_mail |= seen not in (None, self._inbox_seen)
-            return selected
-        native = self._native(folder)
-        try:
-            return self._session.select(native, writable=writable) if native else None
-        except Refused as error:
-            self._relist()
-            if self._is_listed(folder) and not any(code in str(error) for code in _NOT_FOR_US):
-                raise Refused(f'"{one_line(folder)}": {error}') from error
-            return None
-
-    def _status(self, folder: str) -> tuple[int, int | None] | None:
-        self._leave_other_folder()
-        with contextlib.suppress(Refused):
-            if native := self._native(folder):
-                return self._session.status(native)
-        return None
-
     def _set_cursor(self, folder: str, validity: int, next_uid: int) -> None:
-        self._cursors[folder] = (validity, next_uid)
+        self._cursors[folder] = Cursor(validity, next_uid)
         if folder == INBOX:
-            self._inbox_seen = (validity, next_uid)
-
-    def _native(self, folder: str) -> str | None:
-        if not self._is_listed(folder):
-            self._relist()
-        return self._list.native[folder] if self._is_listed(folder) else None
-
-    def _is_listed(self, folder: str) -> bool:
-        return folder in self._list.flags and roles.holds_mail(self._list.flags[folder])
-
-    def _relist(self) -> FolderList:
-        self._leave_other_folder()
-        self._list = FolderList(self._session)
-        return self._list
-
-    def _leave_other_folder(self) -> None:
-        """Dovecot hangs up if the selected folder was deleted, and STATUS on it may be stale (RFC 3501 6.3.10)."""
-        if self._session.selected:
-            self._inbox()
+            self._selector.inbox_seen = Cursor(validity, next_uid)
 
 
 def _uids(selected: Selected, keys: Sequence[str]) -> list[int]:

@@ -1,19 +1,21 @@
 """One logged-in IMAP connection: its commands, its selected folder and IDLE. Folder names are the server's own.
 
-A NO or BAD raises Refused and leaves the session usable. Any other MailboxError ends it.
+A NO or BAD raises Refused, or Paused if it is a throttle, and leaves the session usable. Other failures end it.
 It has no way to send EXPUNGE without UIDs, or CLOSE, which would destroy mail that other clients marked \\Deleted.
 """
 
 import contextlib
-import time
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from imapclient import IMAPClient
 
+from spamfilterd import __version__
 from spamfilterd.config import Account
 from spamfilterd.errors import MailboxError
-from spamfilterd.mailboxes.imap import login, wire
+from spamfilterd.mailboxes.imap import budgets, login, wire
+from spamfilterd.mailboxes.imap.internals import Internals
+from spamfilterd.mailboxes.interface import Ledger
 from spamfilterd.mailboxes.roles import INBOX
 
 _SEARCH_WINDOW = 50_000
@@ -43,30 +45,39 @@ class Selected(NamedTuple):
 
 
 class Session:
-    def __init__(self, account: Account) -> None:
+    def __init__(self, account: Account, ledger: Ledger | None = None) -> None:
         self.host = account.host or ""
-        self._client = login.log_in(account)
-        self._imap = self._client._imap
-        self._reader = wire.Reader(self._client.socket())
-        self._imap.read, self._imap.readline = self._reader.read, self._reader.readline
-        # Names go back to the server byte for byte, even those that are not valid modified UTF-7.
-        self._client.folder_encode = False
-        self._imap._encoding = "latin-1"
-        self._idle_tag: bytes | None = None
-        self.idle_since = 0.0
-        self.selected: Selected | None = None
+        self.ledger = budgets.AccountLedger(account, ledger)
+        self.downloads = budgets.ByteBudget(self.host, self.ledger)
         self.has_new_mail = False  # the server announced some in the inbox
+        self._account = account
+        self.connect()
+
+    def connect(self) -> None:
+        """Logs in, at first or after Dropped."""
+        self._client = login.log_in(self._account, self.ledger)
+        self._client.folder_encode = False  # names go back as they came, even if they are not valid modified UTF-7
+        self._reader = wire.Reader(self._client.socket(), self.downloads.count)
+        self._internals = Internals(self._client)
+        self._internals.take_over_stream(self._reader)
+        self._idle_tag: bytes | None = None
+        self.selected: Selected | None = None
         try:
             with self.command("list its abilities") as client:
                 self.capabilities = {name.decode("latin-1") for name in client.capabilities()}
+            if "ID" in self.capabilities:  # RFC 2971; 163.com and 126.com refuse SELECT without it
+                with contextlib.suppress(Refused), self.command("take our name"):
+                    self._internals.run("ID", f'("name" "spamfilterd" "version" "{__version__}")')
+            with self.command("list its namespaces") as client:
+                self.namespaces = client.namespace() if "NAMESPACE" in self.capabilities else ((), (), ())
         except MailboxError:
             self.close()
             raise
 
     @contextlib.contextmanager
-    def command(self, purpose: str) -> Iterator[IMAPClient]:
+    def command(self, purpose: str, *, writing: bool = False) -> Iterator[IMAPClient]:
         """Lends the client, out of IDLE."""
-        with self._translated(purpose):
+        with self._translated(purpose, writing=writing):
             self._end_idle()
             try:
                 yield self._client
@@ -84,21 +95,33 @@ class Session:
         self.selected = Selected(name, validity, next_uid, count, permanent)
         return self.selected
 
-    def status(self, name: str) -> tuple[int, int | None]:
-        """UIDVALIDITY and UIDNEXT of a folder that is not selected."""
-        with self.command("tell a folder's status") as client:
-            said = client.folder_status(name, ["UIDVALIDITY", "UIDNEXT"])
-            return said[b"UIDVALIDITY"], said.get(b"UIDNEXT")
+    def status(self, name: str) -> wire.Status | None:
+        """Of a folder that is not selected."""
+        with self.command("tell a folder's status"):
+            self._internals.run("STATUS", wire.quoted(name), wire.STATUS_ITEMS)
+            return next(iter(wire.parse_statuses(self._internals.take("STATUS")).values()), None)
+
+    def statuses(self) -> dict[str, wire.Status]:
+        """Of every folder, by LIST-STATUS (RFC 5819)."""
+        with self.command("tell the folders' status"):
+            self._internals.run("LIST", '""', '"*"', f"RETURN (STATUS {wire.STATUS_ITEMS})")
+            return wire.parse_statuses(self._internals.take("STATUS"))
 
     def refresh(self) -> None:
         """Lets the server bring our view of the selected folder up to date."""
         with self.command("report changes"):
-            self._check(*self._imap.noop())
+            self._internals.run("NOOP")
 
     def search(self, criteria: str) -> list[int]:
-        with self.command("search"):
-            lines = self._check(*self._imap.uid("SEARCH", criteria))
-            return [int(uid) for line in lines if line for uid in line.partition(b"(")[0].split()]
+        try:
+            with self.command("search"):
+                self._internals.run("UID", "SEARCH", criteria)
+                return [int(uid) for line in self._internals.take("SEARCH") for uid in line.partition(b"(")[0].split()]
+        except Refused as error:
+            # Proton Bridge's answer in an empty folder. To a window of sequence numbers it would not prove that.
+            if "no such message" in str(error) and not criteria[0].isdigit():
+                return []
+            raise
 
     def all_uids(self, count: int) -> list[int]:
         """In windows of sequence numbers, however sparse the UIDs are.
@@ -115,13 +138,11 @@ class Session:
         """Whatever the server sends. It answers NO if a single message is gone or unreadable, so that is no error."""
         with self.command("send messages"):
             try:
-                _, replies = self._imap.uid("FETCH", uid_set, f"(UID {items})")
-            except IMAPClient.AbortError:
-                raise
-            except IMAPClient.Error:
-                replies = []
-            replies = [*replies, *self._imap.untagged_responses.pop("FETCH", [])]
-            return wire.parse_fetch(reply for reply in replies if reply)
+                self._internals.run("UID", "FETCH", uid_set, f"(UID {items})")
+            except IMAPClient.Error as error:
+                if isinstance(error, IMAPClient.AbortError) or budgets.throttle_in(self.host, login.server_text(error)):
+                    raise
+            return wire.parse_fetch(self._internals.take("FETCH"))
 
     def states(self, uids: Iterable[int]) -> dict[int, wire.State]:
         """The flags and keywords of those that are still there."""
@@ -137,16 +158,16 @@ class Session:
 
     def transfer(self, verb: str, uid_set: str, uids: list[int], target: str) -> dict[int, str]:
         """MOVE or COPY. Returns the new keys that the server tells."""
-        with self.command(f"{verb.lower()} mail") as client:
+        with self.command(f"{verb.lower()} mail", writing=True) as client:
             (client.move if verb == "MOVE" else client.copy)(uid_set, target)
-            return wire.parse_copyuid(self._imap.response("COPYUID")[1], uids)
+            return wire.parse_copyuid(self._internals.take("COPYUID"), uids)
 
     def store(self, uid_set: str, flag: str, *, present: bool) -> None:
-        with self.command(f"{'set' if present else 'clear'} the flag {flag}") as client:
+        with self.command(f"{'set' if present else 'clear'} the flag {flag}", writing=True) as client:
             (client.add_flags if present else client.remove_flags)(uid_set, [flag], silent=True)
 
     def expunge(self, uid_set: str) -> None:
-        with self.command("remove the source of a move") as client:
+        with self.command("remove the source of a move", writing=True) as client:
             client.uid_expunge(uid_set)
 
     def fileno(self) -> int:
@@ -159,15 +180,9 @@ class Session:
         """
         with self._translated("wait for mail"):
             if self._idle_tag is None:
-                tag = self._imap._command("IDLE")
-                while self._imap._get_response() is not None:  # notices may come before the go-ahead
-                    self._imap._check_bye()
-                    if self._imap.tagged_commands[tag]:
-                        raise IMAPClient.Error(self._imap.tagged_commands.pop(tag)[1][0])
-                self._idle_tag, self.idle_since = tag, time.monotonic()
+                self._idle_tag = self._internals.start_idle()
             while self._reader.has_line():
-                self._imap._get_response()
-                self._imap._check_bye()
+                self._internals.read_reply()
             return self._take_notices()
 
     @property
@@ -180,19 +195,17 @@ class Session:
             self._client.socket().setblocking(False)
             self._client.socket().send(b"DONE\r\n" * self.is_idle + b"bye LOGOUT\r\n")
         login.hang_up(self._client)
+        self.downloads.close()
 
     def _end_idle(self) -> None:
         tag, self._idle_tag = self._idle_tag, None
         if tag is not None:
-            if self._imap.tagged_commands[tag] is None:  # some servers end it by themselves
-                self._imap.send(b"DONE\r\n")
-            self._imap._command_complete("IDLE", tag)
+            self._internals.end_idle(tag)
             self._take_notices()
 
     def _take_notices(self) -> bool:
-        """Empties imaplib's store of untagged replies, which would grow for ever. True if one tells of a change."""
-        notices = self._imap.untagged_responses
-        self._imap.untagged_responses = {"BYE": notices["BYE"]} if "BYE" in notices else {}
+        """Takes the untagged replies that no command has used. True if one tells of a change."""
+        notices = self._internals.take_all()
         if self.selected is None:
             return False
         if any(int(validity) != self.selected.validity for validity in notices.get("UIDVALIDITY", [])):
@@ -201,13 +214,8 @@ class Session:
         self.has_new_mail |= "EXISTS" in notices and self.selected.name == INBOX
         return any(kind in notices for kind in ("EXISTS", "EXPUNGE", "FETCH"))
 
-    def _check(self, result: str, lines: list[bytes]) -> list[bytes]:
-        if result != "OK":
-            raise IMAPClient.Error(lines[-1])
-        return lines
-
     @contextlib.contextmanager
-    def _translated(self, purpose: str) -> Iterator[None]:
+    def _translated(self, purpose: str, *, writing: bool = False) -> Iterator[None]:
         try:
             yield
         except IMAPClient.ReadOnlyError as error:
@@ -217,10 +225,12 @@ class Session:
             if isinstance(error, TimeoutError):
                 raise MailboxError(f"{self.host} stopped answering; check the network") from error
             cause = login.server_text(error)
-            raise Dropped(f"lost the connection to {self.host} ({cause}); check the network") from error
+            dropped = Dropped(f"lost the connection to {self.host} ({cause}); check the network")
+            raise budgets.throttle_in(self.host, cause) or dropped from error
         except IMAPClient.Error as error:
             said = login.server_text(error)
-            raise Refused(f"{self.host} refused to {purpose} ({said}); {_advice(said)}") from error
+            refused = Refused(f"{self.host} refused to {purpose} ({said}); {_advice(said)}")
+            raise budgets.throttle_in(self.host, said, writing=writing) or refused from error
         except (ValueError, LookupError, TypeError, AttributeError) as error:  # imapclient trusts a reply's shape
             login.hang_up(self._client)
             raise MailboxError(f"{self.host} gave a garbled answer when asked to {purpose}; try again") from error

@@ -1,6 +1,6 @@
-"""IMAP's bytes: a reader that can tell whether a line is waiting, UID sets, and FETCH replies.
+"""IMAP's bytes: a reader that can tell whether a line is waiting, UID sets, and FETCH and STATUS replies.
 
-The reader raises OSError. The parsers skip what they cannot understand, so one bad reply spoils no other.
+The reader raises OSError. The FETCH parser skips what it cannot understand, so one bad reply spoils no other.
 """
 
 import dataclasses
@@ -10,8 +10,10 @@ import itertools
 import re
 import socket
 import ssl
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
+
+from imapclient.response_parser import parse_response
 
 from spamfilterd.mailboxes.interface import Flags
 from spamfilterd.mailboxes.keywords import with_not_junk
@@ -34,8 +36,9 @@ Reply = bytes | tuple[bytes, bytes]  # as imaplib has it: a line, or the text be
 class Reader:
     """Stands in for imaplib's buffered file, where a notice can lie unseen while IDLE watches the socket."""
 
-    def __init__(self, connection: socket.socket) -> None:
-        self._socket = connection
+    def __init__(self, connection: socket.socket, count: Callable[[int], None]) -> None:
+        """`count` is told the size of all that is received."""
+        self._socket, self._count = connection, count
         self._buffer = bytearray()
 
     def readline(self) -> bytes:
@@ -74,12 +77,23 @@ class Reader:
         received = self._socket.recv(_CHUNK)
         if not received:
             raise ConnectionError("closed by the server")
+        self._count(len(received))
         self._buffer += received
 
     def _take(self, size: int) -> bytes:
         taken = bytes(self._buffer[:size])
         del self._buffer[:size]
         return taken
+
+
+class Status(NamedTuple):
+    validity: int
+    next_uid: int
+    messages: int
+    unseen: int
+
+
+STATUS_ITEMS = "(UIDVALIDITY UIDNEXT MESSAGES UNSEEN)"
 
 
 class State(NamedTuple):
@@ -142,6 +156,22 @@ def parse_fetch(replies: Iterable[Reply]) -> dict[int, Attributes]:
                 message.arrived = _seconds(date[1])
         text = raw = b""
     return messages
+
+
+def parse_statuses(replies: list[Reply]) -> dict[str, Status]:
+    """By the server's name for each folder, as Latin-1. One without a UIDNEXT is left out."""
+    parts = parse_response(replies) if replies else ()
+    statuses = {}
+    for name, items in zip(parts[::2], parts[1::2], strict=True):
+        said = {item.upper(): int(value) for item, value in zip(items[::2], items[1::2], strict=True)}
+        status = Status(*(said.get(item, 0) for item in STATUS_ITEMS[1:-1].encode().split()))
+        if status.next_uid:
+            statuses[name.decode("latin-1") if isinstance(name, bytes) else str(name)] = status
+    return statuses
+
+
+def quoted(text: str) -> str:
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
 @functools.lru_cache(maxsize=256)

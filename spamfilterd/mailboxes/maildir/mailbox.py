@@ -103,7 +103,7 @@ class MaildirMailbox:
         keys = self._changes.arrivals(directory) if directory else None
         return None if keys is None else list(map(filenames.escape, keys))
 
-    def flags(self, folder: str, keys: Sequence[str]) -> dict[str, Flags]:
+    def flags(self, folder: str, keys: Sequence[str], *, routine: bool = False) -> dict[str, Flags]:
         directory = self._directory(folder)
         if not directory:
             return {}
