@@ -5,21 +5,16 @@ import pwd
 import re
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 
 from tests.support.cli import PROGRAM, Daemon, configure, short_home, spamfilterd
 from tests.support.mail import GTUBE, ham, marker, spam
+from tests.support.manual import blocks
 from tests.support.users import MaildirUser
 
-DOCS = Path(__file__).parents[1] / "docs"
 FROM_LINE = b"From sender@example.org Sat Jan  2 10:00:00 2027\n"
 FORGED = "X-Spam-Flag: YES\nX-Spam-Status: Yes, score=99.0\n"
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)
 
 
 @pytest.fixture
