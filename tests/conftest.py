@@ -1,10 +1,11 @@
-"""Fixtures for every test: a private HOME, one Dovecot, and a person with a mailbox of either kind."""
+"""Fixtures for every test: a private HOME, real IMAP servers, and a person with a mailbox of either kind."""
 
 import contextlib
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.cyrus import Cyrus
 from tests.support.dovecot import Dovecot
 from tests.support.users import ImapUser, MaildirUser
 
@@ -36,6 +37,24 @@ def maildir_user(tmp_path):
 @pytest.fixture
 def imap_user(dovecot):
     with contextlib.closing(ImapUser(dovecot)) as person:
+        yield person
+
+
+@pytest.fixture(scope="session")
+def cyrus():
+    with Cyrus(modern=True) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def cyrus_dotted():
+    with Cyrus(modern=False) as server:
+        yield server
+
+
+@pytest.fixture(params=["dovecot", "cyrus", "cyrus_dotted"])
+def user_of_each_server(request):
+    with contextlib.closing(ImapUser(request.getfixturevalue(request.param))) as person:
         yield person
 
 

@@ -1,4 +1,4 @@
-"""A new user's first day, against a real Dovecot, with only the commands that the README shows."""
+"""A new user's first day, against real Dovecot and Cyrus, with only the commands that the README shows."""
 
 import os
 import re
@@ -8,21 +8,21 @@ from tests.support.mail import ham, marker, spam
 from tests.support.newcomer import Terminal, fake_systemctl, give_history
 
 
-def test_the_first_day(imap_user, tmp_path, monkeypatch):
-    user, dovecot = imap_user, imap_user.dovecot
+def test_the_first_day(user_of_each_server, tmp_path, monkeypatch):
+    user, server = user_of_each_server, user_of_each_server.dovecot
     calls = fake_systemctl(tmp_path, monkeypatch)
     give_history(user, 100)
     with short_home() as home:
         monkeypatch.setenv("HOME", str(home))
         with Terminal("init", user.name) as terminal:
-            terminal.answer("IMAP server", dovecot.host)
-            terminal.answer("Port", dovecot.port)
+            terminal.answer("IMAP server", server.host)
+            terminal.answer("Port", server.port)
             terminal.answer("TLS", "none")
-            terminal.answer("Password", dovecot.password)
+            terminal.answer("Password", server.password)
             terminal.answer("user service", "")
             screen = terminal.finish()
         assert "Learnt from 100 wanted messages and 100 spams" in screen and "spamfilterd run" in screen
-        assert dovecot.password not in screen + (home / ".config/spamfilterd/config.toml").read_text()
+        assert server.password not in screen + (home / ".config/spamfilterd/config.toml").read_text()
         assert os.stat(home / ".config/spamfilterd/example.password").st_mode & 0o777 == 0o600
         assert "enable" not in calls.read_text()
 

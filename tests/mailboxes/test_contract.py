@@ -1,5 +1,6 @@
-"""What the sync may count on, on both back ends."""
+"""What the sync may count on, on a Maildir, on Dovecot, and on Cyrus in both of its namespace styles."""
 
+import contextlib
 import threading
 import time
 
@@ -8,15 +9,26 @@ import pytest
 from spamfilterd.errors import MailboxError
 from spamfilterd.mailboxes.interface import Flags, Folder, Marks, Role
 from spamfilterd.message.limits import READ_LIMIT
+from tests.support.cyrus import Cyrus
+from tests.support.users import ImapUser
 
 DAY = 86400
 ANN, BOB = "0000000a", "0000000b"
 
 
+@pytest.fixture(params=["maildir", "dovecot", "cyrus", "cyrus_dotted"])
+def user(request):
+    if request.param == "maildir":
+        yield request.getfixturevalue("maildir_user")
+    else:
+        with contextlib.closing(ImapUser(request.getfixturevalue(request.param))) as person:
+            yield person
+
+
 def test_folders_come_with_roles_and_are_listed_afresh(user, connect):
     mailbox = connect(user.account)
     assert mailbox.folders() == [Folder("INBOX", Role.INBOX)]
-    for name in ("Spam", "Spam/Old", "Papierkorb", "Sent", "Drafts", "Lists/spamassassin"):
+    for name in ("Spam", "Spam/Old", "Papierkorb", "Sent", "Drafts", "Lists", "Lists/spamassassin"):
         user.create_folder(name)
     assert dict(mailbox.folders()) == {
         "INBOX": Role.INBOX,
@@ -25,6 +37,7 @@ def test_folders_come_with_roles_and_are_listed_afresh(user, connect):
         "Papierkorb": Role.TRASH,
         "Sent": Role.SENT,
         "Drafts": Role.IGNORED,
+        "Lists": Role.ORDINARY,
         "Lists/spamassassin": Role.ORDINARY,
     }
     assert mailbox.junk_folder(create=True) == "Spam"
@@ -37,6 +50,10 @@ def test_junk_is_created_when_asked_and_takes_mail(user, connect, mail, name):
     name = name or "Junk"
     assert mailbox.junk_folder(create=False) == name
     assert user.folders() == ["INBOX"]
+    if isinstance(getattr(user, "dovecot", None), Cyrus) and set(name) & set('"*{'):  # it allows none of these
+        with pytest.raises(MailboxError, match="Invalid mailbox name"):
+            mailbox.junk_folder(create=True)
+        return
     assert mailbox.junk_folder(create=True) == name
     assert Folder(name, Role.JUNK) in mailbox.folders()
     moved = mailbox.move("INBOX", mailbox.keys("INBOX"), name)

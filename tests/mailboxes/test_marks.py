@@ -41,8 +41,12 @@ def race(user, connect, mail, count=30):
     assert len(user.messages()) == count
 
 
-def test_racing_installations_never_both_win(user, connect, mail):
-    race(user, connect, mail)
+def test_racing_installations_never_both_win(user_of_each_server, connect, mail):
+    race(user_of_each_server, connect, mail)
+
+
+def test_nor_do_they_in_a_maildir(maildir_user, connect, mail):
+    race(maildir_user, connect, mail)
 
 
 def test_a_race_without_move_duplicates_nothing(connect, mail):

@@ -104,7 +104,7 @@ class Dovecot:
         self.root = Path(tempfile.mkdtemp(prefix="dove", dir="/tmp"))
         self.root.chmod(0o755)
         self.prefix, self.separator, self.password = prefix, separator, password
-        self.port, self.tls_port = _free_ports()
+        self.port, self.tls_port = free_ports()
         self.ca_file = str(self.root / "ca.pem") if tls else None
         self._process = None
         as_root = os.getuid() == 0
@@ -151,14 +151,9 @@ class Dovecot:
         with open(self.root / "log", "ab") as log:
             command = [*self._command("dovecot"), "-F"]
             self._process = subprocess.Popen(command, stdout=log, stderr=log, start_new_session=True)
-        deadline = time.monotonic() + 30
-        while self._process.poll() is None and time.monotonic() < deadline:
-            with contextlib.suppress(OSError), socket.create_connection((HOST, self.port), timeout=10) as probe:
-                if probe.recv(100).startswith(b"* OK"):
-                    return
-            time.sleep(0.01)
-        self.stop()
-        raise RuntimeError(f"Dovecot did not start:\n{self.log()}")
+        if not greets(self._process, self.port):
+            self.stop()
+            raise RuntimeError(f"Dovecot did not start:\n{self.log()}")
 
     def stop(self):
         """Abruptly, with every process that it started. The mail stays."""
@@ -185,6 +180,9 @@ class Dovecot:
     def doveadm(self, *arguments):
         command = [*self._command("doveadm"), *arguments]
         return subprocess.run(command, check=True, capture_output=True, text=True, timeout=60).stdout
+
+    def add_user(self, name):
+        """Any name logs in here."""
 
     def maildir(self, user, folder="INBOX"):
         """Where a folder lies on disk."""
@@ -215,7 +213,18 @@ class Dovecot:
         return [found, "-c", str(self.root / "dovecot.conf")]
 
 
-def _free_ports():
+def greets(process, port):
+    """Waits for an IMAP server that has just been started."""
+    deadline = time.monotonic() + 30
+    while process.poll() is None and time.monotonic() < deadline:
+        with contextlib.suppress(OSError), socket.create_connection((HOST, port), timeout=10) as probe:
+            if probe.recv(100).startswith(b"* OK"):
+                return True
+        time.sleep(0.01)
+    return False
+
+
+def free_ports():
     with socket.create_server((HOST, 0)) as first, socket.create_server((HOST, 0)) as second:
         return first.getsockname()[1], second.getsockname()[1]
 

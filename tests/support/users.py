@@ -189,11 +189,12 @@ class MaildirUser(User):
 
 
 class ImapUser(User):
-    """A new user of the server. It logs in again by itself after a restart or a cut."""
+    """A new user of the server, which may also be a Cyrus. It logs in again by itself after a restart or a cut."""
 
     def __init__(self, dovecot, name=None):
         self.dovecot = dovecot
         self.name = name or f"{uuid.uuid4().hex[:12]}@example.org"
+        dovecot.add_user(self.name)
         password_file = dovecot.root / f"password-{uuid.uuid4().hex}"
         password_file.write_text(dovecot.password + "\n", encoding="utf-8")
         password_file.chmod(0o600)

@@ -251,7 +251,7 @@ class ImapMailbox:
         return known | {message.key: contents.content_of(message) for message in fetched}
 
     def _fetch_some(self, folder: str, keys: Sequence[str]) -> dict[str, Fetched]:
-        selected = self._selector.enter(folder)
+        selected = self._selector.enter(folder, refresh=True)  # or Cyrus sends a message that another client expunged
         found: dict[str, Fetched] = {}
         if not selected:
             return found
