@@ -110,7 +110,7 @@ class Mailbox(Protocol):
 
         It may repeat a known key. None means that it cannot tell, so call `keys`.
         A watched IMAP account may put off a quiet folder to a later pass, and answer [] for now, but never puts off the
-        inbox or Junk, nor any folder once Junk has lost a message.
+        inbox or Junk, nor any folder once Junk has lost a message, nor one where `flags` has just missed a key.
         """
 
     def flags(self, folder: str, keys: Sequence[str], *, routine: bool = False) -> dict[str, Flags]:

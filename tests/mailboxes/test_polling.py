@@ -110,3 +110,11 @@ def test_routine_flags_catch_up_and_others_are_fresh(account, connect, monkeypat
     assert watcher.mailbox.flags("Folder 000", ["7:1"]) == {"7:1": Flags.FLAGGED}
     watcher.passes(4)
     assert watcher.flags == {"Folder 000": {"7:1": Flags.FLAGGED}}
+
+
+def test_a_renumbering_that_makes_keys_go_missing_is_not_put_off(account, connect, monkeypatch):
+    watcher = Watcher(account(150), connect, monkeypatch)
+    watcher.passes(1)
+    watcher.server.box("Folder 140").validity += 1
+    assert watcher.mailbox.flags("Folder 140", ["7:1"]) == {}
+    assert watcher.mailbox.arrivals("Folder 140") is None

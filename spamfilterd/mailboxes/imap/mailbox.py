@@ -142,10 +142,12 @@ class ImapMailbox:
         if is_recalled and (known := self._routine_flags.recall(folder, keys, status)) is not None:
             return known
         selected = self._selector.enter(folder, refresh=not routine) if keys else None
-        if not selected:
-            return {}
-        states = self._session.states(_uids(selected, keys))
-        found = {_key(selected, uid): state.flags for uid, state in states.items()}
+        found = {}
+        if selected:
+            states = self._session.states(_uids(selected, keys))
+            found = {_key(selected, uid): state.flags for uid, state in states.items()}
+        if len(found) < len(keys):
+            self._poller.doubt(folder)
         if is_recalled:
             self._routine_flags.record(folder, keys, status, found)
         return found

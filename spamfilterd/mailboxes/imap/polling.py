@@ -74,6 +74,10 @@ class Poller:
             self._resting.discard(folder)
         return is_resting
 
+    def doubt(self, folder: str) -> None:
+        """Keys were missed there, so it may have been renumbered since it was last asked about."""
+        self._resting.discard(folder)
+
     def ask(self, folder: str) -> Status | None:
         self._looked_at[folder] = monotonic()
         self._record(folder, self._selector.status(folder))
