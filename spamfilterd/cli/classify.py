@@ -4,10 +4,11 @@ import functools
 import json
 import os
 import sys
+from collections import Counter
 
 import click
 
-from spamfilterd.cli.common import HOME_OPTION, JOBS_OPTION, current_home
+from spamfilterd.cli.common import HOME_OPTION, JOBS_OPTION, current_home, warn
 from spamfilterd.entry import CHECK_CODES, classify_stdin
 from spamfilterd.errors import UserError
 from spamfilterd.filtering.bulk import spread
@@ -16,7 +17,7 @@ from spamfilterd.filtering.filter import Filter
 from spamfilterd.filtering.mail import Mail
 from spamfilterd.filtering.verdict_text import check_line
 from spamfilterd.home import Home
-from spamfilterd.mailboxes.files import Stored, read_messages
+from spamfilterd.mailboxes.files import Skip, Stored, read_messages, skipped_text
 from spamfilterd.message.display import printable
 
 _COLOURS = {"spam": "red", "ham": "green", "unsure": "yellow"}
@@ -32,7 +33,7 @@ def command(paths: tuple[str, ...], check: bool, as_json: bool, jobs: int | None
     """Judge the message on stdin, or those at each PATH.
 
     Into a pipe or file, the message on stdin is written back with X-Spam-* headers added.
-    A PATH is a file, a folder of files, a Maildir or an mbox.
+    A PATH is a file, a folder of files, a Maildir, an mbox, or a zip or tar archive of them.
 
     \b
     Examples:
@@ -54,9 +55,15 @@ def command(paths: tuple[str, ...], check: bool, as_json: bool, jobs: int | None
         pass  # a bad config or model is dealt with once, here, and not in each worker
     work = functools.partial(_lines, home.folder, as_json)
     failed = False
-    for lines, had_error in spread(work, paths, jobs) if paths else [work([Stored("-", sys.stdin.buffer.read())])]:
+    skipped: Counter[Skip] = Counter()
+    for lines, had_error, skips in (
+        spread(work, paths, jobs) if paths else [work([Stored("-", sys.stdin.buffer.read())])]
+    ):
         sys.stdout.write(lines)
         failed |= had_error
+        skipped.update(skips)
+    if skipped:
+        warn(skipped_text(skipped))
     return int(failed)
 
 
@@ -66,13 +73,14 @@ def _filter(folder: str | None) -> Filter:
     return Filter(Home(folder))
 
 
-def _lines(folder: str | None, as_json: bool, batch: list[Stored]) -> tuple[str, bool]:
-    mails = [Mail.read(stored.raw) for stored in batch if not stored.error]
+def _lines(folder: str | None, as_json: bool, batch: list[Stored]) -> tuple[str, bool, list[Skip]]:
+    """The output, whether any message could not be read, and why others were skipped."""
+    found = [stored for stored in batch if not stored.skip]
+    mails = [Mail.read(stored.raw) for stored in found if not stored.error]
     decisions = iter(_filter(folder).judge(mails))
     line = _json_line if as_json else _plain_line
-    return "".join([line(stored, None if stored.error else next(decisions)) for stored in batch]), len(mails) < len(
-        batch
-    )
+    lines = [line(stored, None if stored.error else next(decisions)) for stored in found]
+    return "".join(lines), len(mails) < len(found), [stored.skip for stored in batch if stored.skip]
 
 
 def _json_line(stored: Stored, decision: Decision | None) -> str:

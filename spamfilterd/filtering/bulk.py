@@ -19,9 +19,11 @@ TASKS_WORTH_SHARING = 12  # fewer are done sooner than other processes can start
 MOST_JOBS_UNASKED = 8
 
 
-def spread(work: Callable[[list[Stored]], Output], paths: Iterable[str], jobs: int | None) -> Iterator[Output]:
+def spread(
+    work: Callable[[list[Stored]], Output], paths: Iterable[str], jobs: int | None, *, subfolders: bool = False
+) -> Iterator[Output]:
     """What `work` makes of each batch. It is sent to other processes, so it must be picklable."""
-    tasks = _grouped(locate(paths), BATCH_MESSAGES * BATCHES_A_TASK)
+    tasks = _grouped(locate(paths, subfolders=subfolders), BATCH_MESSAGES * BATCHES_A_TASK)
     if jobs != 1:
         enough = 2 if jobs else TASKS_WORTH_SHARING
         first = list(itertools.islice(tasks, enough))
@@ -29,7 +31,7 @@ def spread(work: Callable[[list[Stored]], Output], paths: Iterable[str], jobs: i
         tasks = itertools.chain(first, tasks)
     if jobs == 1:
         for task in tasks:
-            yield from _perform(work, task)
+            yield from _perform(work, task, subfolders)
         return
 
     from joblib import Parallel, delayed
@@ -38,7 +40,7 @@ def spread(work: Callable[[list[Stored]], Output], paths: Iterable[str], jobs: i
     with Parallel(jobs, return_as="generator", batch_size=1) as parallel:
         for task in tasks:
             one_round = itertools.chain([task], itertools.islice(tasks, 64 * jobs))
-            for outputs in parallel(delayed(_perform)(work, each) for each in one_round):
+            for outputs in parallel(delayed(_perform)(work, each, subfolders) for each in one_round):
                 yield from outputs
 
 
@@ -63,8 +65,8 @@ def _parse_all(raws: list[bytes]) -> list[Message]:
     return [parse(raw) for raw in raws]
 
 
-def _perform(work: Callable[[list[Stored]], Output], places: list[Place]) -> list[Output]:
-    messages = (stored for place in places for stored in read(place))
+def _perform(work: Callable[[list[Stored]], Output], places: list[Place], subfolders: bool) -> list[Output]:
+    messages = (stored for place in places for stored in read(place, subfolders=subfolders))
     return [work(batch) for batch in _grouped(messages, BATCH_MESSAGES)]
 
 
@@ -76,7 +78,7 @@ def _grouped(items: Iterable[Item], count: int) -> Iterator[list[Item]]:
     size = 0
     for item in items:
         group.append(item)
-        size += 0 if isinstance(item, str) else len(item.raw)
+        size += len(item.raw) if isinstance(item, Stored) else 0
         if len(group) == count or size >= BATCH_BYTES:
             yield group
             group, size = [], 0

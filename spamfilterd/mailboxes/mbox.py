@@ -15,6 +15,10 @@ _LONGEST_SEPARATOR = 512
 _COMMIT = rb"[0-9a-f]{40,64} Mon Sep 17 00:00:00 2001"
 _SEPARATOR = re.compile(rb"\nFrom (?!%s)%s" % (_COMMIT, _FROM_LINE))
 _ANY_SEPARATOR = re.compile(rb"\nFrom " + _FROM_LINE)
+# Some exporters write no time. Prose can look like that, so it counts only in a file that starts with such a line.
+_DATELESS_LINE = rb"From \S{2,200}+ *+\r?\n(?=[!-9;-~]{1,100}[ \t]?:)"
+_DATELESS = re.compile(_DATELESS_LINE)
+_DATELESS_SEPARATOR = re.compile(rb"\n(?:%s|From (?!%s)%s)" % (_DATELESS_LINE, _COMMIT, _FROM_LINE))
 _PATCHES = re.compile(rb"From " + _COMMIT)
 _OPENING = re.compile(rb"(?:\xef\xbb\xbf)?[\r\n]{0,8}(?=From )")
 _ESCAPED = re.compile(rb"\n>(>*From )")
@@ -23,13 +27,22 @@ _ESCAPED = re.compile(rb"\n>(>*From )")
 def may_hold_several(start: bytes) -> bool:
     """Given the first READ_LIMIT bytes of a file."""
     opening = _OPENING.match(start)
-    return bool(opening and (len(start) == READ_LIMIT or _ANY_SEPARATOR.search(start, opening.end())))
+    return bool(
+        opening and (len(start) == READ_LIMIT or _separators(start, opening.end()).search(start, opening.end()))
+    )
+
+
+def _separators(data: bytes, first: int) -> re.Pattern[bytes]:
+    """The kind of separator that a file has, given where its first From line starts."""
+    if _PATCHES.match(data, first):
+        return _ANY_SEPARATOR
+    return _DATELESS_SEPARATOR if _DATELESS.match(data, first) else _SEPARATOR
 
 
 def split(start: bytes, blocks: Iterable[bytes]) -> Iterator[bytes]:
     """Each message as it is stored, From line and all, cut at READ_LIMIT."""
     data = start[start.index(b"From ") :]
-    separators = _ANY_SEPARATOR if _PATCHES.match(data) else _SEPARATOR
+    separators = _separators(data, 0)
     blocks = iter(blocks)
     message, length, several = b"", 0, False
     while True:

@@ -2,18 +2,19 @@
 
 import io
 import os
+from typing import IO, cast
 
 from spamfilterd.message.limits import READ_LIMIT
 
 _UNSUPPORTED = {
     b"\x28\xb5\x2f\xfd": "compressed with zstd",
-    b"\xfd7zXZ\x00": "compressed with xz",
     b"Dovecot-LZ4": "compressed with LZ4",
     b"CRYPTED\x03\x07": "encrypted by Dovecot",
 }
 _GZIP = b"\x1f\x8b"
 _BZIP2 = tuple(b"BZh%d" % level for level in range(1, 10))
-PACKED = (_GZIP, *_BZIP2, *_UNSUPPORTED)
+_XZ = b"\xfd7zXZ\x00"
+PACKED = (_GZIP, *_BZIP2, _XZ, *_UNSUPPORTED)
 
 
 class Resumed(io.RawIOBase):
@@ -38,30 +39,39 @@ def read_start(descriptor: int) -> bytes:
     return start
 
 
-def open_stream(start: bytes, descriptor: int) -> io.BufferedIOBase:
+def open_stream(start: bytes, descriptor: int) -> IO[bytes]:
     """The whole content, unpacked as it is read."""
-    stream = io.BufferedReader(Resumed(start, descriptor))
+    return unpacked(io.BufferedReader(Resumed(start, descriptor)))
+
+
+def unpacked(stream: IO[bytes]) -> IO[bytes]:
+    """Takes a buffered stream, which may or may not be compressed."""
+    start = cast(io.BufferedReader, stream).peek(16)
     if start.startswith(_GZIP):
         import gzip
 
-        return gzip.GzipFile(fileobj=stream)
+        return cast(IO[bytes], gzip.GzipFile(fileobj=stream, mode="rb"))
     if start.startswith(_BZIP2):
         import bz2
 
         return bz2.BZ2File(stream)
+    if start.startswith(_XZ):
+        import lzma
+
+        return lzma.LZMAFile(stream)
     for magic, kind in _UNSUPPORTED.items():
         if start.startswith(magic):
             raise OSError(f"it is {kind}; unpack it first, or read it over IMAP")
     return stream
 
 
-def read_block(stream: io.BufferedIOBase) -> bytes:
-    import zlib
-
+def read_block(stream: IO[bytes], size: int = READ_LIMIT) -> bytes:
     try:
-        return stream.read(READ_LIMIT)
-    except (EOFError, zlib.error) as error:
-        raise OSError(f"its compression is damaged: {error}") from error
+        return stream.read(size)
+    except OSError:
+        raise
+    except Exception as error:  # zlib, lzma, zipfile and tarfile each have errors of their own
+        raise OSError(f"it is damaged or cut short: {error}") from error
 
 
 def read_message(descriptor: int) -> bytes:

@@ -12,10 +12,13 @@ from spamfilterd.training.schedule import BULK
 
 
 def told_example(raw: bytes, spam: bool, now: float) -> StoredExample:
+    return labelled_example(raw, Label.TOLD_SPAM if spam else Label.TOLD_HAM, now)
+
+
+def labelled_example(raw: bytes, label: Label, now: float) -> StoredExample:
     headers = Headers(raw)
     arrived = min(headers.received_at() or now, now)
-    label = Label.TOLD_SPAM if spam else Label.TOLD_HAM
-    return StoredExample.of(identity(raw), label, arrived, parse(raw), headers.cited_ids() if spam else ())
+    return StoredExample.of(identity(raw), label, arrived, parse(raw), headers.cited_ids() if label.spam else ())
 
 
 def teach(store: Store, examples: Sequence[StoredExample], *, taught_before: int = 0) -> int:

@@ -70,3 +70,41 @@ def test_without_headers_the_sender_does_not_matter(taught):
     configure(taught, "starter = false\nuse_headers = false")
     assert b"X-Spam-Status: No" in spamfilterd("classify", home=taught, stdin=pair[0]).stdout
     assert judged(taught, pair[0]) == judged(taught, pair[1])
+
+
+def takeout(*labelled):
+    head = b"From 18@xxx Sat Jan 02 10:00:00 +0000 2027\nX-GM-THRID: 1\nX-Gmail-Labels: %s\n%s\n"
+    return b"".join(head % each for each in labelled)
+
+
+def test_takeouts_spam_is_never_learnt_as_ham(tmp_path):
+    export = tmp_path / "All mail.mbox"
+    export.write_bytes(takeout((b"Inbox", ham(1)), (b"Spam,Unread", spam(1)), (b"Trash", ham(2))))
+    assert spamfilterd("learn", "--ham", export, home=tmp_path / "a").out == (
+        "Learnt 2 messages as ham.\nSkipped 1 message that is filed as spam.\n"
+    )
+    assert spamfilterd("learn", export, home=tmp_path / "b").out == (
+        "Learnt 1 message as ham and 1 as spam.\nSkipped 1 sent, draft or trashed message.\n"
+    )
+
+
+def test_a_folders_role_does_not_undo_a_correction(tmp_path):
+    write_folder(tmp_path / "export" / "Junk", [ham(1), spam(1)])
+    spamfilterd("learn", "--ham", home=tmp_path, stdin=ham(1))
+    assert "1 as spam; 1 had a label already" in spamfilterd("learn", tmp_path / "export", home=tmp_path).out
+
+
+def test_mail_with_no_role_needs_a_label(tmp_path):
+    folder = write_folder(tmp_path / "samples", [spam(1)])
+    assert "give --spam or --ham" in spamfilterd("learn", folder, home=tmp_path, code=2).err
+
+
+def test_what_is_not_mail_is_counted_or_refused(tmp_path):
+    folder = write_folder(tmp_path / "mail", [ham(1)])
+    (folder / "notes.txt").write_text("Buy milk")
+    skipped = "Skipped 1 file that is not mail."
+    assert spamfilterd("learn", "--ham", folder, home=tmp_path).out == f"Learnt 1 message as ham.\n{skipped}\n"
+    classified = spamfilterd("classify", "--json", folder, home=tmp_path)
+    assert len(classified.out.splitlines()) == 1 and skipped in classified.err
+    assert "notes.txt: it is not mail" in spamfilterd("learn", "--ham", folder / "notes.txt", home=tmp_path, code=1).err
+    assert "stdin: it is not mail" in spamfilterd("learn", "--ham", home=tmp_path, stdin=b"Buy milk", code=1).err

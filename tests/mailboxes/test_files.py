@@ -1,5 +1,6 @@
 import bz2
 import gzip
+import lzma
 import os
 import pickle
 import subprocess
@@ -19,7 +20,7 @@ PATCH = b"From " + b"a1" * 20 + b" Mon Sep 17 00:00:00 2001\nFrom: ann@example.o
 
 
 def read(*paths):
-    return [(os.path.basename(path), error or raw) for path, raw, error in files.read_messages(map(str, paths))]
+    return [(os.path.basename(path), error or raw) for path, raw, error, _ in files.read_messages(map(str, paths))]
 
 
 def test_folders_are_walked_in_order_and_maildirs_are_known(tmp_path):
@@ -41,9 +42,9 @@ def test_failures_are_items_and_the_rest_goes_on(tmp_path):
         assert expected in result
 
 
-@pytest.mark.parametrize("pack", [bytes, gzip.compress, bz2.compress])
+@pytest.mark.parametrize("pack", [bytes, gzip.compress, bz2.compress, lzma.compress])
 @pytest.mark.parametrize("end", [b"\n", b"\r\n"])
-@pytest.mark.parametrize("separator", [FROM, b"From - Sat Jan 02 10:00:00 2027\n", b"From \n"])
+@pytest.mark.parametrize("separator", [FROM, b"From - Sat Jan 02 10:00:00 2027\n", b"From \n", b"From 18@xxx\n"])
 def test_an_mbox_is_split(tmp_path, pack, end, separator):
     stored = separator + ONE + b">From here\n\n" + separator + ONE + b"\n"
     (tmp_path / "box").write_bytes(pack(stored.replace(b"\n", end)))
@@ -57,12 +58,12 @@ def test_an_mbox_is_split(tmp_path, pack, end, separator):
     "raw",
     [
         FROM + ONE + b"\nFrom what I hear\nNote: it is fine\n\nFrom 9:00 to 10:30\nwe meet\n",
+        FROM + ONE + b"\nFrom ann@example.org\nNote: it is fine\n",
         FROM + ONE + b"\n" + PATCH,
         ONE + b"\n" + FROM + ONE,
         FROM + ONE + b"line\n" * READ_LIMIT,
-        b"",
     ],
-    ids=["prose", "a pasted patch", "a quoted mbox", "large", "empty"],
+    ids=["prose", "an address", "a pasted patch", "a quoted mbox", "large"],
 )
 def test_one_message_is_not_split(tmp_path, raw):
     (tmp_path / "one").write_bytes(raw)
@@ -104,4 +105,4 @@ def test_stdin_is_read_without_the_mailbox_libraries():
         "import sys; from spamfilterd.mailboxes import connect, files, roles;"
         "print(next(files.read_messages(['/dev/stdin'])).raw, {'imapclient', 'watchdog'} & set(sys.modules))"
     )
-    assert subprocess.check_output([sys.executable, "-c", program], input=b"x") == b"b'x' set()\n"
+    assert subprocess.check_output([sys.executable, "-c", program], input=b"From: x") == b"b'From: x' set()\n"
