@@ -50,7 +50,7 @@ def test_words_are_coloured_unless_no_color_is_set(home):
 
 
 def test_nothing_in_the_mail_acts_on_the_terminal(home):
-    nasty = "\x1b]0;x\x07 \x1b[2J \x9b2J \u202e [bold]a[/nope] :smile:"
+    nasty = "\x1b]0;x\x07 \x1b[2J \x9b2J [bold]a[/nope] :smile: \u202e"
     raw = mail.spam(98, subject=nasty, sender=f"{nasty} <a@example.org>", text=f"{nasty}\nScore +99.00\rham: fine")
     out = re.sub(r"\x1b\[[\d;]*m", "", spamfilterd("explain", home=home, stdin=raw, **COLOUR).out)
     assert out.replace("\n", "").isprintable()

@@ -27,8 +27,10 @@
       if (backgroundClip === "text") return opacity > 0.08;
     }
     const inks = [style.webkitTextFillColor, ...(style.textShadow.match(/rgba?\(.*?\)/g) ?? [])].map(rgba);
+    // A hit test passes over rows and row groups, whose backgrounds are painted under their cells.
+    const withRow = (each) => (each.matches("td, th") ? [each.parentElement.parentElement, each.parentElement, each] : each);
     let ground = [255, 255, 255];
-    for (const each of [document.documentElement, document.body, ...under.reverse()]) {
+    for (const each of [document.documentElement, document.body, ...under.reverse().flatMap(withRow)]) {
       const { backgroundImage, backgroundColor } = getComputedStyle(each);
       const [red, green, blue, alpha] = rgba(backgroundColor);
       if (alpha === 1) ground = [red, green, blue];
