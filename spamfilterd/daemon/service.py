@@ -81,17 +81,22 @@ class Service:
         _keep_threads_small()
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             signal.signal(number, lambda caught, _: self._signals.put(caught))
+        chores = threading.Thread(target=self._do_chores, daemon=True)
         with ExitStack() as stack:
             if not self.options.dry_run:
                 self._serve_socket(stack)
             self._match_workers_to_accounts(self.options)
-            threading.Thread(target=self._do_chores, daemon=True).start()
+            chores.start()
             self._notices.send("READY=1")
             self._wait_for_stop()
             self._notices.send("STOPPING=1")
             self._stopping.set()
             self._fitter.stop()
             _stop(self._workers)
+            chores.join(CHORES_EVERY)
+        # A thread that was left behind may be in the middle of a query.
+        if not any(thread.is_alive() for thread in (chores, *self._workers)) and "socket" not in self._stuck:
+            self._filter.close()
         log.info("stopped")
 
     def _serve_socket(self, stack: ExitStack) -> None:

@@ -16,6 +16,11 @@ def environment(home=None, **extra):
     return os.environ | ({"SPAMFILTERD_HOME": str(home)} if home else {}) | extra
 
 
+def shows_a_fault(output):
+    """A traceback, or a warning that a finalizer raised, which has none."""
+    return "Traceback" in output or "Exception ignored" in output
+
+
 def spamfilterd(*arguments, home=None, stdin=b"", code=0, **variables):
     """The finished process, with `.out` and `.err` as text. `code` is the exit code to expect, or None for any."""
     done = subprocess.run(
@@ -26,7 +31,7 @@ def spamfilterd(*arguments, home=None, stdin=b"", code=0, **variables):
         timeout=300,
     )
     done.out, done.err = done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace")
-    assert "Traceback" not in done.err, done.err
+    assert not shows_a_fault(done.err), done.err
     assert code is None or done.returncode == code, (done.returncode, done.out, done.err)
     return done
 
@@ -84,6 +89,6 @@ class Daemon:
     def __exit__(self, failure, *_):
         if self.process.poll() is None:
             code = self.stop(signal.SIGKILL if failure else signal.SIGTERM)
-            assert failure or (code == 0 and "Traceback" not in self.log), self.log
+            assert failure or (code == 0 and not shows_a_fault(self.log)), self.log
         if failure:
             print(self.log)

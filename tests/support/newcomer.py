@@ -3,9 +3,9 @@
 import os
 import pty
 import select
-import signal
+import subprocess
 
-from tests.support.cli import PROGRAM, environment
+from tests.support.cli import PROGRAM, environment, shows_a_fault
 from tests.support.mail import ham, spam
 
 
@@ -15,12 +15,11 @@ class Terminal:
     def __init__(self, *arguments):
         self.screen, self._read_to = "", 0
         variables = environment(COLUMNS="500", LINES="50", TERM="dumb", NO_COLOR="1")
-        self._pid, self._master = pty.fork()
-        if not self._pid:
-            try:
-                os.execve(PROGRAM[0], [*PROGRAM, *map(str, arguments)], variables)
-            finally:
-                os._exit(127)
+        self._master, terminal = pty.openpty()
+        # pty.fork is unsafe once a test has started a thread.
+        command = ["setsid", "--ctty", *PROGRAM, *map(str, arguments)]
+        self._process = subprocess.Popen(command, stdin=terminal, stdout=terminal, stderr=terminal, env=variables)
+        os.close(terminal)
 
     def _read(self):
         """False at the end. The limit only keeps a failing test from hanging."""
@@ -49,17 +48,15 @@ class Terminal:
     def finish(self, code=0):
         while self._read():
             pass
-        status, self._pid = os.waitpid(self._pid, 0)[1], None
-        assert "Traceback" not in self.screen and os.waitstatus_to_exitcode(status) == code, self.screen
+        assert not shows_a_fault(self.screen) and self._process.wait() == code, self.screen
         return self.screen
 
     def __enter__(self):
         return self
 
     def __exit__(self, *_):
-        if self._pid:
-            os.kill(self._pid, signal.SIGKILL)
-            os.waitpid(self._pid, 0)
+        self._process.kill()
+        self._process.wait()
         os.close(self._master)
 
 
