@@ -23,6 +23,7 @@ from spamfilterd.onboarding.terminal import Asker, say
 from spamfilterd.tomlfile import convert
 
 _LOGIN_FLAGS = "--password-file, --password-command, --credential, --token-command or --client-id"
+_OFFER = "Sign in with OAuth2 instead of a password?"
 _MAILDIR_KEYS = ("maildir", "junk", "watch")
 
 
@@ -153,7 +154,7 @@ def _ask_for_login(draft: Draft, asker: Asker) -> None:
     if has_secret:
         return
     needs_token = bool(preset and preset.needs_token)
-    if needs_token or (keys["host"].lower() in PROVIDERS and asker.confirm("Use OAuth2 instead?", default=False)):
+    if needs_token or (keys["host"].lower() in PROVIDERS and asker.confirm(_OFFER, default=False)):
         say("To sign in you need a client id of your own, which is free. docs/sign-in.md shows how to get one.")
         question = "Client id, or nothing if a program of yours prints the tokens"
         if client_id := asker.ask(question, "--client-id or --token-command", ""):

@@ -7,9 +7,13 @@ from contextlib import closing
 from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
+import click
 import pytest
 
 from spamfilterd.config import load_settings
+from spamfilterd.mailboxes.oauth.provider import GOOGLE, PROVIDERS
+from spamfilterd.onboarding import interview
+from spamfilterd.onboarding.terminal import Asker
 from tests.support.cli import Daemon, short_home, spamfilterd
 from tests.support.mail import GTUBE, marker, spam
 from tests.support.newcomer import Terminal, contents, fake_systemctl
@@ -118,7 +122,7 @@ def test_the_daemon_tells_of_a_dead_grant_and_takes_up_the_next(home, provider, 
         assert line in spamfilterd("status", home=home, code=1, COLUMNS="500").out
         spamfilterd("login", home=home)
         daemon.wait_for("junked")
-        assert daemon.log.count(line) == 1
+        assert daemon.log.count(line) == (home / "told").read_text().count(line) == 1
 
 
 def test_login_names_what_it_needs(home, provider, person):
@@ -148,3 +152,15 @@ def test_init_offers_the_sign_in(home, provider, person, tmp_path, monkeypatch):
     person.deliver(spam(1, text=GTUBE))
     spamfilterd("run", "--once", home=home)
     assert person.where(marker("pills", 1)) == ["Suspected spam"]
+
+
+def test_for_google_init_offers_the_sign_in_and_asks_for_the_client_secret(provider, person, monkeypatch):
+    monkeypatch.setitem(PROVIDERS, "127.0.0.1", GOOGLE)  # the flags below replace its URLs
+    provider.client_secret = "s3cret"
+    answers = {"Client id": CLIENT_ID, "Client secret": "s3cret "}
+    monkeypatch.setattr(click, "confirm", lambda question, default: "OAuth2" in question)
+    monkeypatch.setattr(click, "prompt", lambda question, *_, **__: answers[question.partition(",")[0]])
+    flags = {"host": "127.0.0.1", "port": person.dovecot.port, "tls": "none"} | provider.keys("device", "authorize")
+    draft = interview.begin(person.name, flags | {"client_id": None}, "gmail", Asker(is_present=True))
+    assert interview.connect(draft, Asker(is_present=True)).watched == ["INBOX"]
+    assert (draft.keys["client_id"], draft.grant.client_secret) == (CLIENT_ID, "s3cret")
