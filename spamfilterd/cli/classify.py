@@ -1,5 +1,6 @@
 """`spamfilterd classify`. The piped forms usually end in `entry`, before click is loaded."""
 
+import atexit
 import functools
 import json
 import os
@@ -70,7 +71,9 @@ def command(paths: tuple[str, ...], check: bool, as_json: bool, jobs: int | None
 @functools.cache
 def _filter(folder: str | None) -> Filter:
     """One for each process."""
-    return Filter(Home(folder))
+    filter = Filter(Home(folder))
+    atexit.register(filter.close)
+    return filter
 
 
 def _lines(folder: str | None, as_json: bool, batch: list[Stored]) -> tuple[str, bool, list[Skip]]:

@@ -140,6 +140,12 @@ def test_padding_is_marked_and_a_preview_line_is_not():
 
 def test_a_removed_element_does_not_split_a_word():
     assert read("fr<div hidden>x<br></div>e<i style='font-size:0'> </i>e").text == "free"
+    assert read("fr<span style='position:absolute;visibility:hidden'>x<div>y</div></span>ee").text == "free"
+
+
+def test_columns_stand_apart_without_a_space_between_them():
+    column = "<a style='display:inline-block;font-size:13px'>%s</a>"
+    assert read(f"<div style='font-size:0'>{column % 'Men'} {column % 'Women'}").text == "Men Women"
 
 
 SHOWN = [

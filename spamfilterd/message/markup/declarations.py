@@ -4,8 +4,8 @@ Never fails. As in a browser, an invalid declaration is dropped, so that an earl
 """
 
 import re
-from collections.abc import Callable
-from functools import lru_cache
+from collections.abc import Callable, Iterable
+from functools import lru_cache, partial
 from typing import Any
 
 import msgspec
@@ -21,6 +21,7 @@ Facts = tuple[tuple[str, Any], ...]
 STRING = r""""(?:[^"\\\n]++|\\.)*+"?|'(?:[^'\\\n]++|\\.)*+'?"""
 COMMENT = r"/\*.*?(?:\*/|\Z)"
 _DECLARATION = re.compile(rf"""(?:[^;"'(/\\]++|{STRING}|{COMMENT}|\([^()]*+\)|\\.|[(/])++""", re.DOTALL)
+_WHOLE = re.compile(r"""(?:[^"'(/\\]++|"[^"\\\n]*+"|'[^'\\\n]*+'|\([^()]*+\)|/(?!\*))*+""")
 _COMMENT = re.compile(COMMENT, re.DOTALL)
 _ESCAPE = re.compile(r"\\(?:0{0,4}([2-7][0-9a-f])(?![0-9a-f]{4}) ?|([g-z-]))")
 _IMPORTANT = re.compile(r"!\s*+important\Z")
@@ -32,7 +33,7 @@ _FONT = re.compile(
     r"(?:(?:normal|italic|oblique|small-caps|bold|bolder|lighter|[1-9]00)\s++)*+([^\s/]++)(?:\s*+/\s*+\S++)?\s++\S"
 )
 
-_CACHED_LENGTH = 1000  # longer text is read afresh, so that the caches stay small
+CACHED_LENGTH = 1000  # longer text is read afresh, so that the caches stay small
 _VALUE_LENGTH = 200
 _FAR_BEFORE = -500  # pixels: a box shifted so far left or up is off the page
 _FAR_AFTER = 3000
@@ -53,26 +54,59 @@ _DISPLAYS = {
 _SIZE_KEYWORDS = ("auto", "none", "min-content", "max-content", "fit-content")
 
 
-class Declarations(msgspec.Struct, frozen=True, cache_hash=True, gc=False):
+class Declarations(msgspec.Struct, frozen=True, eq=False, gc=False):
+    """Compared by identity, which is quick. Equal ones are mostly the same object."""
+
     normal: Facts
     important: Facts
     is_indirect: bool  # it has custom properties, var() or keywords such as `inherit`, which take longer to resolve
 
 
 def read_declarations(block: str, quirks: bool) -> Declarations:
-    return _cached_block(block, quirks) if len(block) < _CACHED_LENGTH else _read_block(block, quirks)
+    if len(block) < CACHED_LENGTH:
+        return _read_short_block(block, quirks)
+    return merged([_read_one(quirks, declaration) for declaration in _DECLARATION.findall(block)])
 
 
-def _read_block(block: str, quirks: bool) -> Declarations:
+@lru_cache(maxsize=2048)
+def _read_short_block(block: str, quirks: bool) -> Declarations:
+    read = _READ_IF_WHOLE[quirks]
+    found = tuple(filter(None, map(read, block.split(";"))))
+    if _BROKEN in found:  # a semicolon in a string, comment or URL
+        found = tuple([_read_one(quirks, declaration) for declaration in _DECLARATION.findall(block)])
+    return merged(found)
+
+
+def merged(each: Iterable[Declarations]) -> Declarations:
+    """As one block. Takes them from the weakest to the strongest."""
     normal: dict[str, Any] = {}
     important: dict[str, Any] = {}
-    for declaration in _DECLARATION.findall(block):
-        read = _cached_declaration if len(declaration) < _VALUE_LENGTH else read_declaration
-        facts, is_important = read(declaration, quirks)
-        if facts:
-            (important if is_important else normal).update(facts)
-    is_indirect = bool(_INDIRECT.search(block.lower()))
-    return Declarations(tuple(normal.items()), tuple(important.items()), is_indirect)
+    is_indirect = False
+    for one in each:
+        normal.update(one.normal)
+        if one.important:
+            important.update(one.important)
+        is_indirect |= one.is_indirect
+    return _shared(tuple(normal.items()), tuple(important.items()), is_indirect)
+
+
+def _read_if_whole(quirks: bool, piece: str) -> Declarations | None:
+    """Takes the text between two semicolons. Gives None if it sets nothing."""
+    if not _WHOLE.fullmatch(piece):
+        return _BROKEN
+    found = _read_one(quirks, piece)
+    return found if found.normal or found.important else None
+
+
+def _read_one(quirks: bool, declaration: str) -> Declarations:
+    facts, is_important = read_declaration(declaration, quirks)
+    is_indirect = bool(facts) and bool(_INDIRECT.search(declaration.lower()))
+    return Declarations((), facts, is_indirect) if is_important else Declarations(facts, (), is_indirect)
+
+
+_BROKEN = Declarations((), (), False)
+_READ_IF_WHOLE = [lru_cache(maxsize=2048)(partial(_read_if_whole, quirks)) for quirks in (False, True)]
+_shared = lru_cache(maxsize=2048)(Declarations)
 
 
 def read_declaration(declaration: str, quirks: bool) -> tuple[Facts, bool]:
@@ -99,10 +133,6 @@ def read_declaration(declaration: str, quirks: bool) -> tuple[Facts, bool]:
     if found is None:
         return (), False
     return tuple(zip(facts, found if len(facts) > 1 else [found], strict=True)), bool(important)
-
-
-_cached_block = lru_cache(maxsize=2048)(_read_block)
-_cached_declaration = lru_cache(maxsize=4096)(read_declaration)
 
 
 # Each reader below takes a value and the quirks mode, and gives None for an invalid value.
@@ -262,6 +292,7 @@ _OVERRIDES = _keywords(
 # Each property's reader, and the names of the facts that it gives.
 _PROPERTIES: dict[str, tuple[Callable[[str, bool], Any], tuple[str, ...]]] = {
     "display": (_display, ("display",)),
+    "-details-open": (lambda *_: True, ("open",)),  # not CSS: it stands for the attribute
     "float": (_ALIGNED, ("floats",)),
     "visibility": (_keywords(visible=False, hidden=True, collapse=True), ("invisible",)),
     "content-visibility": (_keywords(visible=False, auto=False, hidden=True), ("skips_content",)),

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from functools import lru_cache
 
+from spamfilterd.message.markup.tree import RENAMED
 from spamfilterd.message.markup.values import attribute_colour
 
 # Elements whose text is not for display. It does not count as hidden text.
@@ -27,23 +28,30 @@ TAG_STYLES = {
     "marquee": "display:inline-block",
     "bdo": "unicode-bidi:bidi-override",
 }
-LINK_STYLE = "color:#0000ee"
 
 _SVG_ATTRIBUTES = ("display", "visibility", "opacity", "font-size")
 STYLING_ATTRIBUTES = frozenset(
-    ("hidden", "popover", "open", "dir", "bgcolor", "background", "color", "size", "text", *_SVG_ATTRIBUTES)
+    ("hidden", "popover", "open", "href", "dir", "bgcolor", "background", "color", "size", "text", *_SVG_ATTRIBUTES)
 )
 _BOXES = ("body", "table", "thead", "tbody", "tfoot", "tr", "td", "th", "marquee")
 _SVG = ("svg", "g", "text", "tspan")
 
 
 def attribute_style(tag: str, attributes: Mapping[str, str | None]) -> str:
-    names = sorted(STYLING_ATTRIBUTES.intersection(attributes))
-    return ";".join([_one_attribute(tag, name, (attributes[name] or "")[:128]) for name in names])
+    css = ""
+    for name, value in attributes.items():
+        if name in STYLING_ATTRIBUTES:
+            css += f";{_one_attribute(tag, name, value[:128] if value and name != 'href' else '')}"
+    return css
 
 
 @lru_cache(maxsize=512)
 def _one_attribute(tag: str, name: str, value: str) -> str:
+    tag = tag.rstrip(RENAMED)
+    if (tag, name) == ("a", "href"):
+        return "color:#0000ee"
+    if (tag, name) == ("details", "open"):
+        return "-details-open:yes"
     if name in ("hidden", "popover"):
         return "display:none"
     if name == "dir":

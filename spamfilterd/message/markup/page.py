@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
-from spamfilterd.message.markup.declarations import read_declarations
-from spamfilterd.message.markup.defaults import LINK_STYLE, STYLING_ATTRIBUTES, TAG_STYLES, attribute_style
+from spamfilterd.message.markup.declarations import CACHED_LENGTH
+from spamfilterd.message.markup.defaults import STYLING_ATTRIBUTES, attribute_style
 from spamfilterd.message.markup.sheets import Sheets
 from spamfilterd.message.markup.tree import RENAMED, Tree, parse_tree
-from spamfilterd.message.markup.visibility import Look, child_look
+from spamfilterd.message.markup.visibility import ROOT_LOOKS, Look, cached_element_look, element_look
 
 _PREVIEW_LETTERS = 200  # most honest newsletters hide a line for the message list to show
 _BREAK = "\r"  # a line break that is seen. The parser leaves only LF in text, where it is mostly a space.
@@ -67,7 +67,7 @@ class _PageReader:
     def read_text(self) -> str:
         root = self._tree.document.root
         assert root and root.parent
-        self._places[root.parent.mem_id] = (Look(self._tree.quirks), root.mem_id, None)
+        self._places[root.parent.mem_id] = (ROOT_LOOKS[self._tree.quirks], root.mem_id, None)
         place_of = self._place_of
         pieces: list[str] = []
         line_block = 0  # the block of the last text, or 0 at the start of a line
@@ -86,7 +86,7 @@ class _PageReader:
                     if look.is_block:
                         pieces.append(_BREAK)
                         line_block = 0
-                    elif look.display == "cell" or (tag == "img" and not look.removed):
+                    elif look.stands_apart or (tag == "img" and not look.removed):
                         pieces.append(" ")
             elif line_block or not text.isspace():
                 look, block, link = place_of(node.parent)  # type: ignore[arg-type]
@@ -134,29 +134,26 @@ class _PageReader:
     def _place_of(self, node: LexborNode) -> _Place:
         """Styles the element, and those of its ancestors that have not been styled yet."""
         places = self._places
-        if place := places.get(node.mem_id):
-            return place
         unstyled = []
-        while not place:
-            unstyled.append(node)
+        while not (place := places.get(address := node.mem_id)):
+            unstyled.append((node, address))
             node = node.parent  # type: ignore[assignment]
-            place = places.get(node.mem_id)
+        if not unstyled:
+            return place
         look, block, link = place
-        quirks, sheets = look.quirks, self.sheets
-        for node in reversed(unstyled):
+        matching = self.sheets.matching if self.sheets.has_rules else None
+        for node, address in reversed(unstyled):
             if not look.removed:
-                tag = (node.tag or "").rstrip(RENAMED)
-                attributes = node.attributes
-                default = LINK_STYLE if tag == "a" and "href" in attributes else TAG_STYLES.get(tag, "")
-                if not STYLING_ATTRIBUTES.isdisjoint(attributes):
-                    default = f"{default};{attribute_style(tag, attributes)}"
-                cascade = [read_declarations(default, True)]
-                if sheets.rules:
-                    cascade += sheets.matching(node, tag, attributes)
-                if style := attributes.get("style"):
-                    cascade.append(read_declarations(style, quirks))
-                look = child_look(look, tag, tuple(cascade), "open" in attributes)
+                tag, attributes = node.tag or "", node.attributes
+                matched = matching(node, tag, attributes) if matching else ()
+                if attributes:
+                    implied = "" if STYLING_ATTRIBUTES.isdisjoint(attributes) else attribute_style(tag, attributes)
+                    style = attributes.get("style") or ""
+                else:
+                    implied = style = ""
+                look_of = cached_element_look if len(style) + len(tag) < CACHED_LENGTH else element_look
+                look = look_of(look, tag, implied, matched, style)
                 if look.is_block:
-                    block = node.mem_id
-            place = places[node.mem_id] = (look, block, link)
+                    block = address
+            place = places[address] = (look, block, link)
         return place

@@ -5,14 +5,16 @@ lexbor backtracks without limit: `.x div div div div` takes it minutes on deeply
 """
 
 import re
+from collections.abc import Callable
 from functools import lru_cache
+from operator import attrgetter
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode, SelectolaxError
 
 from spamfilterd.message.markup.tree import Tree
 
-MATCH_BUDGET = 20  # elements looked at for each tag of the page; a real page takes about two
+MATCH_BUDGET = 20  # elements looked at for each tag of the page
 _LEAST_BUDGET = 2000
 _SELECTOR_LENGTH = 500
 _STEP_LIMIT = 20
@@ -23,25 +25,32 @@ _STEP = re.compile(rf"\s*+([>+~]?)\s*+((?:[^\s>+~\[(\\]++|{_BRACKETED})++)")
 _ARGUMENTS = re.compile(r"\[[^\]]*+\]|\(.*\)|\\.")
 _NESTED_COMBINATOR = re.compile(r":(?:has\(|(?:is|not|where)\(.*?[\w\])*](?:\s++[\w.#\[*:]|\s*+~))|\sof\s")
 _NAME = re.compile(r"[.#]?[\w-]++")
+_PLAIN = re.compile(r"[.#]?(?!\d)[\w-]++")
+_PLAIN_SPECIFICITY = {"#": (1, 0, 0), ".": (0, 1, 0)}
+_PARENT: Callable[[LexborNode], LexborNode | None] = attrgetter("parent")
 _TYPE = re.compile(r"(?:^|::)[a-zA-Z]")
+
+
+Steps = tuple[tuple[str, str], ...]  # each compound with the combinator before it
 
 
 class Selector(NamedTuple):
     key: str  # a `#id`, `.class` or tag that the element must have, or `*`
+    ancestor_key: str  # a `#id` or `.class` that one of its ancestors must have, or nothing
     specificity: tuple[int, int, int]
-    steps: tuple[tuple[str, str], ...]  # each compound with the combinator before it; none if the key is all there is
+    steps: Steps  # none if the key is all there is
 
 
-def read_selectors(prelude: str, quirks: bool) -> tuple[Selector, ...]:
+def read_selectors(prelude: str, quirks: bool) -> list[Selector]:
     """The selectors of a comma-separated list. In quirks mode the case of classes and ids does not count."""
-    found = (
-        _read_selector(text.strip(), quirks) for text in _SELECTOR.findall(prelude) if len(text) < _SELECTOR_LENGTH
-    )
-    return tuple(filter(None, found))
+    texts = _SELECTOR.findall(prelude) if "," in prelude else [prelude]
+    return [found for text in texts if len(text) < _SELECTOR_LENGTH and (found := _read_selector(text.strip(), quirks))]
 
 
 @lru_cache(maxsize=2048)
 def _read_selector(text: str, quirks: bool) -> Selector | None:
+    if _PLAIN.fullmatch(text):
+        return Selector(_key_of(text, quirks), "", _PLAIN_SPECIFICITY.get(text[0], (0, 0, 1)), ())
     steps = _STEP.findall(text)
     if not 0 < len(steps) <= _STEP_LIMIT or steps[0][0] or _NESTED_COMBINATOR.search(text):
         return None
@@ -51,39 +60,59 @@ def _read_selector(text: str, quirks: bool) -> Selector | None:
         sum(compound.count(".") + compound.count(":") - compound.count(":where") for compound in counted),
         sum(len(_TYPE.findall(compound)) for compound in counted),
     )
-    last = steps[-1][1]
-    names = [] if "\\" in last else _NAME.findall(_ARGUMENTS.sub("", last).partition(":")[0])
+    keys = [_key_of(compound, quirks) for _, compound in steps]
+    ancestors = [key for key, (after, _) in zip(keys, steps[1:], strict=False) if key[0] in ".#" and after in ("", ">")]
+    return Selector(keys[-1], min(ancestors, default=""), specificity, () if text == "*" else tuple(steps))
+
+
+def _key_of(compound: str, quirks: bool) -> str:
+    names = [] if "\\" in compound else _NAME.findall(_ARGUMENTS.sub("", compound).partition(":")[0])
     key = min(names, default="*")  # `#` and `.` sort before letters
-    is_plain = len(steps) == 1 and last == key and not key.lstrip(".#")[:1].isdigit()
-    return Selector(key.lower() if quirks or key[0] not in ".#" else key, specificity, () if is_plain else tuple(steps))
+    return key.lower() if quirks or key[0] not in ".#" else key
+
+
+def _previous_element(node: LexborNode) -> LexborNode | None:
+    other = node.prev
+    while other is not None and not other.is_element_node:
+        other = other.prev
+    return other
 
 
 class Matcher:
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
         self._matched: dict[str, set[int]] = {}
+        self._reaches: dict[tuple[Steps, str], dict[int, bool]] = {}
         self.budget = _LEAST_BUDGET + MATCH_BUDGET * tree.tags
 
-    def matches(self, node: LexborNode, steps: tuple[tuple[str, str], ...]) -> bool:
-        """Whether the element matches a selector. Nothing does once the budget is spent."""
-        # Most selectors of a template name something that this page does not have.
-        return all(self._elements(compound) for _, compound in steps) and self._follows(node, steps, len(steps) - 1)
+    def may_match(self, steps: Steps) -> bool:
+        """Whether the page has an element for each step. This must be asked before `matches`."""
+        return all(self._elements(compound) for _, compound in steps)
 
-    def _follows(self, node: LexborNode, steps: tuple[tuple[str, str], ...], at: int) -> bool:
-        combinator, compound = steps[at]
+    def matches(self, node: LexborNode, steps: Steps) -> bool:
+        """Whether the element matches a selector. No combinator is followed once the budget is spent."""
+        combinator, compound = steps[-1]
         if node.mem_id not in self._matched[compound]:
             return False
-        if not at:
+        if len(steps) == 1:
             return True
-        other: LexborNode | None = node
-        while self.budget > 0 and other and (other := other.prev if combinator in ("+", "~") else other.parent):
+        earlier = steps[:-1]
+        neighbour = _previous_element if combinator in ("+", "~") else _PARENT
+        other = neighbour(node)
+        if combinator in ("+", ">"):
             self.budget -= 1
-            if other.is_element_node:
-                if self._follows(other, steps, at - 1):
-                    return True
-                if combinator in ("+", ">"):
-                    break
-        return False
+            return other is not None and self.budget > 0 and self.matches(other, earlier)
+        # Elements share most of their ancestors, so the answer is noted on each one passed.
+        known = self._reaches.setdefault((earlier, combinator), {})
+        passed, found = [], None
+        while other is not None and self.budget > 0 and (found := known.get(other.mem_id)) is None:
+            self.budget -= 1
+            passed.append(other.mem_id)
+            if found := self.matches(other, earlier):
+                break
+            other = neighbour(other)
+        known.update(dict.fromkeys(passed, bool(found)))
+        return bool(found)
 
     def _elements(self, compound: str) -> set[int]:
         if compound not in self._matched:

@@ -2,22 +2,34 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from itertools import chain
 from operator import itemgetter
 
 from selectolax.lexbor import LexborNode
 
-from spamfilterd.message.markup.declarations import COMMENT, STRING, Declarations, read_declarations
+from spamfilterd.message.markup.declarations import (
+    CACHED_LENGTH,
+    COMMENT,
+    STRING,
+    Declarations,
+    merged,
+    read_declarations,
+)
 from spamfilterd.message.markup.media import media_applies
-from spamfilterd.message.markup.selectors import Matcher, read_selectors
-from spamfilterd.message.markup.tree import Tree
+from spamfilterd.message.markup.selectors import Matcher, Selector, Steps, read_selectors
+from spamfilterd.message.markup.tree import RENAMED, Tree
 
 _UP_TO_BRACE = re.compile(rf"""((?:[^{{}}"'/\\]++|{STRING}|{COMMENT}|\\.?|/)*+)([{{}}]|\Z)""", re.DOTALL)
 _NOT_PRELUDE = re.compile(
     rf"""{COMMENT}|<!--|-->|@(?:import|charset|namespace|layer)(?:[^;"'(]++|{STRING}|\([^()]*+\))*+;""", re.DOTALL
 )
 
-_Steps = tuple[tuple[str, str], ...]
-_Rule = tuple[tuple[int, int, int], int, _Steps]  # specificity, number of its block, what is left to match
+_RULES_KEPT_APART = 8  # more are merged into one, so that the next such element costs no more than any other
+_CACHED_SHEET = 32 * 1024  # characters. A sender's mail mostly has the same sheet each time.
+
+_Rule = tuple[tuple[int, int, int], int, Selector, str]  # specificity, place in the page, selector, declarations
+_Names = tuple[str, str | None, str | None]  # an element's tag, classes and id
 
 
 class Sheets:
@@ -26,53 +38,79 @@ class Sheets:
     def __init__(self, tree: Tree) -> None:
         self._quirks = tree.quirks
         self._matcher = Matcher(tree)
-        self._blocks: list[str | Declarations] = []  # read on first use
-        self._candidates: dict[tuple[str, str | None, str | None], list[tuple[_Steps, Declarations]]] = {}
-        self.rules: dict[str, list[_Rule]] = {}
-        for element in tree.document.tags("style"):
-            attributes = element.attributes
-            is_css = (attributes.get("type") or "text/css").lower() == "text/css"
-            if is_css and media_applies(attributes.get("media") or ""):
-                for prelude, block in _split_rules(element.text(deep=False)):
-                    for key, specificity, steps in read_selectors(prelude, tree.quirks):
-                        self.rules.setdefault(key, []).append((specificity, len(self._blocks), steps))
-                    self._blocks.append(block)
+        self._seen: set[str] = set()  # the ancestor keys that elements have had so far
+        self._certain: dict[_Names, tuple[Declarations, ...]] = {}
+        self._conditional: dict[_Names, list[tuple[Steps, Declarations]]] = {}
+        sheets = [style.text(deep=False) for style in tree.document.tags("style") if _applies(style.attributes)]
+        file_rules = _cached_rules if sum(map(len, sheets)) + len(sheets) < _CACHED_SHEET else _file_rules
+        self._rules, self._ancestor_keys = file_rules(tuple(sheets), tree.quirks)
+        self.has_rules = bool(self._rules)
 
     @property
     def overloaded(self) -> bool:
         """Whether some rules were left out for lack of time."""
         return self._matcher.budget <= 0
 
-    def matching(self, node: LexborNode, tag: str, attributes: Mapping[str, str | None]) -> list[Declarations]:
-        """From the weakest to the strongest."""
+    def matching(self, node: LexborNode, tag: str, attributes: Mapping[str, str | None]) -> tuple[Declarations, ...]:
+        """From the weakest to the strongest. The element's ancestors must have been asked about first."""
         names = (tag, attributes.get("class"), attributes.get("id"))
+        if (certain := self._certain.get(names)) is not None:
+            return certain
         matcher = self._matcher
         if matcher.budget <= 0:
-            return []
-        candidates = self._candidates.get(names)
-        if candidates is None:
-            candidates = self._candidates[names] = self._find_candidates(*names)
-        if not candidates:
-            return []
+            return ()
+        candidates = self._conditional.get(names) or self._find_candidates(*names)
         matcher.budget -= len(candidates)
-        return [declarations for steps, declarations in candidates if not steps or matcher.matches(node, steps)]
+        found = tuple([block for steps, block in candidates if not steps or matcher.matches(node, steps)])
+        if len(found) > _RULES_KEPT_APART:
+            found = (merged(found),)
+        if any(map(itemgetter(0), candidates)):
+            self._conditional[names] = candidates
+        else:
+            self._certain[names] = found
+        return found
 
-    def _find_candidates(self, tag: str, classes: str | None, id_: str | None) -> list[tuple[_Steps, Declarations]]:
-        keys = {"*", tag}
+    def _find_candidates(self, tag: str, classes: str | None, id_: str | None) -> list[tuple[Steps, Declarations]]:
+        keys = {"*", tag.rstrip(RENAMED)}
         if classes:
             keys.update([f".{name}" for name in (classes.lower() if self._quirks else classes).split()])
         if id_:
             keys.add(f"#{id_.lower() if self._quirks else id_}")
-        rules = [rule for key in keys for rule in self.rules.get(key, ())]
+        if awakened := (keys & self._ancestor_keys) - self._seen:
+            self._seen |= awakened
+            self._certain.clear()
+            self._conditional.clear()
+        rules = [rule for key in self._rules.keys() & keys for rule in self._rules[key]]
         self._matcher.budget -= len(rules)
         candidates = []
-        for _, number, steps in sorted(rules, key=itemgetter(0, 1)):
-            block = self._blocks[number]
-            if isinstance(block, str):
-                block = self._blocks[number] = read_declarations(block, self._quirks)
-            if block.normal or block.important:
-                candidates.append((steps, block))
+        for _, _, (_, ancestor_key, _, steps), text in sorted(rules):
+            if not ancestor_key or ancestor_key in self._seen:
+                self._matcher.budget -= len(text) // 20 if len(text) >= CACHED_LENGTH else 0
+                if self._matcher.budget <= 0:
+                    break
+                block = read_declarations(text, self._quirks)
+                if (block.normal or block.important) and (not steps or self._matcher.may_match(steps)):
+                    candidates.append((steps, block))
         return candidates
+
+
+def _applies(attributes: Mapping[str, str | None]) -> bool:
+    is_css = (attributes.get("type") or "text/css").lower() == "text/css"
+    return is_css and media_applies(attributes.get("media") or "")
+
+
+def _file_rules(sheets: tuple[str, ...], quirks: bool) -> tuple[dict[str, list[_Rule]], set[str]]:
+    """The rules by their selectors' keys, and the keys that any of them wants of an ancestor."""
+    rules: dict[str, list[_Rule]] = {}
+    ancestor_keys = set()
+    for place, (prelude, text) in enumerate(chain.from_iterable(map(_split_rules, sheets))):
+        for selector in read_selectors(prelude, quirks):
+            rules.setdefault(selector.key, []).append((selector.specificity, place, selector, text))
+            ancestor_keys.add(selector.ancestor_key)
+    return rules, ancestor_keys
+
+
+_cached_rules = lru_cache(maxsize=32)(_file_rules)
 
 
 def _split_rules(sheet: str) -> Iterator[tuple[str, str]]:
@@ -89,7 +127,7 @@ def _split_rules(sheet: str) -> Iterator[tuple[str, str]]:
             else:
                 selectors = None
         elif brace == "{":
-            prelude = _NOT_PRELUDE.sub("", text).strip()
+            prelude = (_NOT_PRELUDE.sub("", text) if "/" in text or ";" in text or "--" in text else text).strip()
             if not prelude.startswith("@"):
                 selectors = prelude
             elif not _group_applies(prelude.lower()):

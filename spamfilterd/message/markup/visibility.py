@@ -5,12 +5,21 @@ Nothing is laid out, so text that is merely covered by another box counts as vis
 
 import re
 from functools import lru_cache
+from operator import attrgetter
 from typing import Any
 
 import msgspec
 
-from spamfilterd.message.markup.declarations import INHERIT, LEGIBLE, UNRESOLVED, Declarations, read_declaration
-from spamfilterd.message.markup.defaults import NOT_CONTENT, REPLACED
+from spamfilterd.message.markup.declarations import (
+    INHERIT,
+    LEGIBLE,
+    UNRESOLVED,
+    Declarations,
+    read_declaration,
+    read_declarations,
+)
+from spamfilterd.message.markup.defaults import NOT_CONTENT, REPLACED, TAG_STYLES
+from spamfilterd.message.markup.tree import RENAMED
 from spamfilterd.message.markup.values import DEFAULT_FONT_SIZE, Colour
 
 BLACK: Colour = (0, 0, 0, 1)
@@ -18,6 +27,7 @@ WHITE: Colour = (255, 255, 255, 1)
 
 _DISTINCT = 20  # of 255: the least difference in a colour channel that lets text be read
 _LEAST_RELATIVE_FONT = 6  # pixels
+_IS_INDIRECT = attrgetter("is_indirect")
 _VARIABLE_LIMIT = 100
 _VARIABLE = re.compile(r"var\(\s*+(--[\w-]++)\s*+(?:,((?:[^()]++|\([^()]*+\))*+))?\)")
 _INHERITED = {
@@ -30,14 +40,19 @@ _BOX_HAZARDS = (
 )  # fmt: skip
 
 
-class Look(msgspec.Struct, frozen=True, cache_hash=True, gc=False):
-    """How an element shows its own text, and what its children inherit."""
+class Look(msgspec.Struct, frozen=True, eq=False, gc=False):
+    """How an element shows its own text, and what its children inherit.
+
+    Compared by identity, which is quick. Equal ones are mostly the same object.
+    """
 
     quirks: bool
     hidden: bool = False  # its text cannot be seen, for any reason
     leaves_gap: bool = False  # hidden text still parts the words around it
     display: str = "block"
     is_block: bool = True
+    stands_apart: bool = False  # it is a column, so a space parts it from the text before
+    is_aside: bool = False  # it is positioned outside the flow of the page
     is_content: bool = True
     removed: bool = False  # it takes no room in the line, and no child can be seen
     invisible: bool = False
@@ -59,8 +74,22 @@ class Look(msgspec.Struct, frozen=True, cache_hash=True, gc=False):
     variables: tuple[tuple[str, str], ...] = ()
 
 
+_shared = lru_cache(maxsize=2048)(Look)
+ROOT_LOOKS = {quirks: Look(quirks) for quirks in (False, True)}
+
+
+def element_look(parent: Look, tag: str, implied: str, matched: tuple[Declarations, ...], style: str) -> Look:
+    """Takes the CSS that its attributes imply, the style sheets' declarations for it, and its `style` attribute."""
+    own_tag = tag.rstrip(RENAMED)[:20]
+    default = read_declarations(f"{TAG_STYLES.get(own_tag, '')};{implied}", True)
+    return _child_look(parent, own_tag, (default, *matched, read_declarations(style, parent.quirks)))
+
+
+cached_element_look = lru_cache(maxsize=4096)(element_look)
+
+
 @lru_cache(maxsize=4096)
-def child_look(parent: Look, tag: str, cascade: tuple[Declarations, ...], is_open: bool = False) -> Look:
+def _child_look(parent: Look, tag: str, cascade: tuple[Declarations, ...]) -> Look:
     """Takes the element's declarations from the weakest to the strongest."""
     style, variables = _computed(cascade, parent)
     get = style.get
@@ -81,7 +110,7 @@ def child_look(parent: Look, tag: str, cascade: tuple[Declarations, ...], is_ope
         or (any(map(get, _BOX_HAZARDS)) and _is_out_of_sight(style, display))
     )
     if removed:
-        return Look(parent.quirks, hidden=True, removed=True, is_block=False, is_content=is_content)
+        return _shared(parent.quirks, hidden=True, removed=True, is_block=False, is_content=is_content)
 
     # In quirks mode a table does not inherit its font size, colour or white space.
     inherited = Look(True, colour=parent.body_colour) if parent.quirks and tag == "table" else parent
@@ -102,19 +131,25 @@ def child_look(parent: Look, tag: str, cascade: tuple[Declarations, ...], is_ope
     painted_text = get("painted_text", parent.painted_text)
     far_indent = get("far_indent", parent.far_indent) if is_box else parent.far_indent
     right_to_left = get("right_to_left", parent.right_to_left)
-    only_child = "summary" if tag == "details" and not is_open else "text" if tag == "svg" else ""
+    only_child = "summary" if tag == "details" and not get("open") else "text" if tag == "svg" else ""
     if parent.only_child == "text" and tag not in ("text", "foreignObject"):
         only_child = "text"
 
     tiny = (font_size if font_is_fixed or not font_size else max(font_size, _LEAST_RELATIVE_FONT)) * scale < LEGIBLE
     contrast = 255 if outlined or painted_text else _contrast(fill or colour, background)
     hidden = bool(tiny or invisible or far_indent or only_child or contrast * opacity < _DISTINCT)
-    return Look(
+    is_aside = parent.is_aside or get("position") == "absolute"
+    takes_room = not (is_aside and hidden)
+    look = Look(
         quirks=parent.quirks,
         hidden=hidden,
-        leaves_gap=hidden and not tiny,
+        leaves_gap=hidden and takes_room and not tiny,
         display=display,
-        is_block=is_block,
+        is_block=is_block and takes_room,
+        # Templates set size 0 on the space between columns.
+        stands_apart=takes_room
+        and (display == "cell" or (display == "inline-block" and not parent.font_size and not tiny)),
+        is_aside=is_aside,
         invisible=invisible,
         font_size=font_size,
         font_is_fixed=font_is_fixed,
@@ -133,6 +168,7 @@ def child_look(parent: Look, tag: str, cascade: tuple[Declarations, ...], is_ope
         only_child=only_child,
         variables=variables,
     )
+    return _shared(*msgspec.structs.astuple(look))
 
 
 def _computed(cascade: tuple[Declarations, ...], parent: Look) -> tuple[dict[str, Any], tuple[tuple[str, str], ...]]:
@@ -143,7 +179,7 @@ def _computed(cascade: tuple[Declarations, ...], parent: Look) -> tuple[dict[str
     for declarations in cascade:
         style.update(declarations.important)
     variables = parent.variables
-    if not any(declarations.is_indirect for declarations in cascade):
+    if not any(map(_IS_INDIRECT, cascade)):
         return style, variables
     if own := {name: value for name, value in style.items() if name.startswith("--")}:
         variables = tuple((dict(variables) | own).items())[-_VARIABLE_LIMIT:]
