@@ -38,6 +38,7 @@ AFTER_A_FAILED_CHORE = 120.0
 WORKER_STUCK_AFTER = 1800.0
 SOCKET_STUCK_AFTER = 300.0  # it may have to wait for a damaged model to be rebuilt
 STOP_WITHIN = 8.0
+REPLACE_WITHIN = 1.0  # an edit often mends a wrong host, on which the old worker is hanging
 M_ARENA_MAX = -8
 
 
@@ -48,9 +49,9 @@ def _keep_threads_small() -> None:
         mallopt(M_ARENA_MAX, 1)
 
 
-def _stop(workers: Collection[Worker]) -> None:
+def _stop(workers: Collection[Worker], seconds: float) -> None:
     """One that is stuck on the network is left behind: the journal makes it safe to end at any point."""
-    deadline = time.monotonic() + STOP_WITHIN
+    deadline = time.monotonic() + seconds
     for worker in workers:
         worker.stop()
     for worker in workers:
@@ -92,10 +93,10 @@ class Service:
             self._notices.send("STOPPING=1")
             self._stopping.set()
             self._fitter.stop()
-            _stop(self._workers)
+            _stop(self._workers, STOP_WITHIN)
             chores.join(CHORES_EVERY)
         # A thread that was left behind may be in the middle of a query.
-        if not any(thread.is_alive() for thread in (chores, *self._workers)) and "socket" not in self._stuck:
+        if threading.active_count() == 1:
             self._filter.close()
         log.info("stopped")
 
@@ -114,7 +115,7 @@ class Service:
         """Gives each account a worker. One whose account has not changed keeps its connection."""
         accounts = self._filter.settings.accounts
         kept = {w.name: w for w in self._workers if accounts.get(w.name) == w.account and w.name not in restart}
-        _stop([worker for worker in self._workers if worker.name not in kept])
+        _stop([worker for worker in self._workers if worker.name not in kept], REPLACE_WITHIN)
         new = [Worker(name, account, self._filter, options) for name, account in accounts.items() if name not in kept]
         self._workers = [*kept.values(), *new]
         for worker in new:
