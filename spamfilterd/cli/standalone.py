@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 
 from spamfilterd.errors import ModelError, OutdatedModelError
 from spamfilterd.filtering.failures import describe
@@ -23,14 +24,26 @@ def check(home: Home, raw: bytes) -> str:
 
 def tag(home: Home, raw: bytes) -> tuple[bytes, Callable[[], object]]:
     """What to write, and what to do once the mail is safely out."""
-    store = Store(home, patience=NOTE_PATIENCE)
-    filter, mail = Filter(home), Mail.read(raw)
+    with ExitStack() as on_failure:
+        store = on_failure.enter_context(Store(home, patience=NOTE_PATIENCE))
+        output, follow_up = _tag(on_failure.enter_context(Filter(home)), store, raw)
+        opened = on_failure.pop_all()
+
+    def afterwards() -> None:
+        with opened:
+            follow_up()
+
+    return output, afterwards
+
+
+def _tag(filter: Filter, store: Store, raw: bytes) -> tuple[bytes, Callable[[], object]]:
+    mail = Mail.read(raw)
     try:
         (decision,) = filter.judge([mail], rebuild=False)
     except OutdatedModelError:
         (decision,) = filter.judge([mail])
     except ModelError as error:
-        cause = describe(error, home).partition("; ")[0]
+        cause = describe(error, filter.home).partition("; ")[0]
         print(f"spamfilterd: {cause}; the message passed through unchanged; rebuilding the model", file=sys.stderr)
         return raw, filter.refit_if_due
     if not filter.settings.starter and not store.examples.latest():
