@@ -221,13 +221,18 @@ def test_a_doctype_ends_the_quirks():
     [
         "<div>" * 2 * TAG_LIMIT,
         "<p " + " ".join(f"attribute-{number}" for number in range(2 * ATTRIBUTE_LIMIT)) + ">",
-        "<style>.x div div div div div div {display:none}</style>" + "<div>" * 200 + "<i class=x></i>",
+        "<style>" + "div div {color:red}" * 500 + "</style>" + "<div>" * 200,
     ],
     ids=["tags", "attributes", "selectors"],
 )
 def test_text_behind_too_much_markup_is_read_and_marked(load):
     message = read(load + "Buy <b>now</b>")
     assert (message.text, message.structure) == ("Buy now", "text/html overloaded-html")
+
+
+def test_a_long_selector_on_deep_nesting_does_not_backtrack():
+    message = read("<style>i div div div div div div {display:none}</style><i></i>" + "<div>" * 200 + "yes")
+    assert (message.text, message.structure) == ("yes", "text/html")
 
 
 def test_many_unclosed_formatting_tags_are_not_copied_into_each_paragraph():
