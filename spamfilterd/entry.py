@@ -1,19 +1,22 @@
-"""The program's start. A piped `classify` is answered here by the running daemon, without importing click or NumPy.
+"""The program's start. One message to `classify` or `learn` goes to the running daemon, without click or NumPy.
 
 Whatever fails, a message that was piped in to be tagged comes out again.
 """
 
 import _socket  # `socket` would add half again to the start-up time
 import gc
+import io
 import os
 import sys
 
 from spamfilterd import __version__
 from spamfilterd.home import Home
+from spamfilterd.resumed import Resumed
 
 CHECK_CODES = {"spam": 0, "ham": 1, "unsure": 2}
 CHECK_FAILED = 3
 DAEMON_SECONDS = 3.0
+LONGEST_CORRECTION = 1 << 20  # bytes. Longer input may be a whole mbox, which is not held in memory.
 
 
 def main() -> None:
@@ -28,6 +31,10 @@ def main() -> None:
         code = classify_stdin(Home(folder), checking=checking)
         sys.stderr.flush()
         os._exit(code)  # skips a tenth of the run that would go to unloading modules
+    if words[:2] in (["learn", "--spam"], ["learn", "--ham"]) and _learn_by_daemon(
+        Home(folder), words[1][2:], words[2:]
+    ):
+        os._exit(0)
     from spamfilterd.cli.main import run
 
     run()
@@ -84,9 +91,48 @@ def _pass_through(home: Home, raw: bytes) -> int:
     return 0
 
 
+def _learn_by_daemon(home: Home, kind: str, paths: list[str]) -> bool:
+    """Whether the daemon has learnt the one message on stdin or at the path. If not, stdin can be read afresh."""
+    try:
+        if not os.path.exists(home.socket):
+            return False
+        if not paths and not os.isatty(0):
+            raw = _peek_at_stdin()
+        elif len(paths) == 1 and not paths[0].startswith(("-", "/dev/")) and os.path.isfile(paths[0]):
+            with open(paths[0], "rb") as file:
+                raw = file.read(LONGEST_CORRECTION)
+        else:
+            return False
+    except OSError:
+        return False
+    asked = f"Message-class: {kind}\r\nSet: local\r\n"
+    if not 0 < len(raw) < LONGEST_CORRECTION or not (reply := _exchange(home, "TELL", raw, asked)):
+        return False
+    is_news = "DidSet" in reply[0]
+    done = f"Learnt 1 message as {kind}.\n" if is_news else f"Learnt 0 messages as {kind}; 1 had that label already.\n"
+    _write(done.encode())
+    return True
+
+
+def _peek_at_stdin() -> bytes:
+    """Its first LONGEST_CORRECTION bytes, which `sys.stdin` will give again."""
+    start = b""
+    while len(start) < LONGEST_CORRECTION and (more := os.read(0, LONGEST_CORRECTION - len(start))):
+        start += more
+    sys.stdin = io.TextIOWrapper(io.BufferedReader(Resumed(start, 0)))
+    return start
+
+
 def _ask_daemon(home: Home, verb: str, raw: bytes) -> tuple[str, bytes] | None:
     """The line of `--check` and the tagged message, or None unless a whole answer came in time."""
-    request = f"{verb} SPAMC/1.5\r\nContent-length: {len(raw)}\r\nSpamfilterd: {__version__}\r\n\r\n"
+    headers, body = _exchange(home, verb, raw) or ({}, b"")
+    whole = verb == "CHECK" or headers.get("Content-length") == str(len(body))
+    return (headers["Verdict"], body) if whole and "Verdict" in headers else None
+
+
+def _exchange(home: Home, verb: str, raw: bytes, fields: str = "") -> tuple[dict[str, str], bytes] | None:
+    """The header fields and the body of the daemon's reply, or None if it did not succeed in time."""
+    request = f"{verb} SPAMC/1.5\r\nContent-length: {len(raw)}\r\nSpamfilterd: {__version__}\r\n{fields}\r\n"
     daemon, pieces = _socket.socket(_socket.AF_UNIX), []
     try:
         daemon.settimeout(DAEMON_SECONDS)
@@ -102,8 +148,7 @@ def _ask_daemon(home: Home, verb: str, raw: bytes) -> tuple[str, bytes] | None:
     head, ended, body = b"".join(pieces).partition(b"\r\n\r\n")
     status, *lines = head.decode("latin-1").split("\r\n")
     headers = dict(line.partition(": ")[::2] for line in lines)
-    whole = ended and (verb == "CHECK" or headers.get("Content-length") == str(len(body)))
-    return (headers["Verdict"], body) if whole and status.endswith(" 0 EX_OK") and "Verdict" in headers else None
+    return (headers, body) if ended and status.endswith(" 0 EX_OK") else None
 
 
 def _write(data: bytes) -> None:

@@ -14,6 +14,7 @@ from spamfilterd.filtering.filter import Filter
 from spamfilterd.filtering.mail import Mail
 from spamfilterd.filtering.notes import event_for
 from spamfilterd.filtering.verdict_text import check_line
+from spamfilterd.mailboxes.files import is_one_plain_message
 from spamfilterd.store.events import Action, Event
 from spamfilterd.store.store import Store
 from spamfilterd.training.teaching import forget, teach, told_example
@@ -69,6 +70,9 @@ class Answerer:
         return Answer(reply, event_for(Action.TAGGED if tagging else Action.CHECKED, mail, decision, self._clock()))
 
     def _tell(self, request: Request) -> Answer:
+        own_client = request.headers.get("spamfilterd")
+        if own_client and (own_client != __version__ or not is_one_plain_message(request.message)):
+            raise Refusal(EX_TEMPFAIL, "`learn` must read this by itself")
         spam, mail, now = protocol.told(request), Mail.read(request.message), self._clock()
         with self._writing, Store(self._filter.home) as store:
             if spam is None:

@@ -173,6 +173,15 @@ def _single(file: File, start: bytes) -> Stored:
     return Stored(file.path, b"", skip=Skip.DELETED) if formats.is_deleted(raw) else Stored(file.path, raw)
 
 
+def is_one_plain_message(content: bytes) -> bool:
+    """Whether `read` would give a file of this content as it is, and nothing in it says where it was filed."""
+    start = content[:READ_LIMIT]
+    is_filed = formats.is_deleted(start) or formats.takeout_labels(start) is not None
+    return (
+        formats.is_mail(start) and formats.unwrapped(start) == start and not (is_filed or mbox.may_hold_several(start))
+    )
+
+
 def _is_in_maildir(path: str) -> bool:
     """A file there is one message, even if its body quotes a whole mbox."""
     folder, part = os.path.split(os.path.dirname(os.path.abspath(path)))

@@ -3,6 +3,8 @@
 import codecs
 import re
 
+from spamfilterd.message.fields import decode_value
+
 # Names and advice for what people take to be mail files.
 _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an Outlook .msg or other Office file; save the message as .eml",
@@ -27,6 +29,9 @@ _MOZILLA_STATUS = re.compile(
 )
 _EXPUNGED, _DELETED_ON_SERVER = 0x0008, 0x00200000
 _FOLDER_DATA = re.compile(rb"From MAILER.DAEMON .*+\n(?:.++\n){0,8}?X-IMAP: \d")  # kept by UW IMAP, Alpine and Dovecot
+# Takeout writes these straight after the From line. Further down, the sender could have written them.
+_TAKEOUT_LABELS = re.compile(rb"From .*+\n(?:X-GM-THRID:.*+\n)?X-Gmail-Labels:(.*+(?:\n[ \t].*+)*+)")
+_LABEL = re.compile(r'\s*+(?:"([^"]*+)"|([^,]++))')
 
 
 def unwrapped(start: bytes) -> bytes:
@@ -70,3 +75,10 @@ def is_deleted(stored: bytes) -> bool:
     if status := _MOZILLA_STATUS.match(stored):
         return bool(int(status[1], 16) & _EXPUNGED or int(status[2] or b"0", 16) & _DELETED_ON_SERVER)
     return bool(_FOLDER_DATA.match(stored))
+
+
+def takeout_labels(stored: bytes) -> list[str] | None:
+    """Takes an entry of an mbox. None unless Google Takeout wrote it."""
+    if not (found := _TAKEOUT_LABELS.match(stored)):
+        return None
+    return [quoted or bare.strip() for quoted, bare in _LABEL.findall(decode_value(found[1].decode("latin-1")))]

@@ -9,14 +9,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 
-from spamfilterd.mailboxes import files, roles
+from spamfilterd.mailboxes import files, formats, roles
 from spamfilterd.mailboxes.interface import Role
 from spamfilterd.mailboxes.maildir.filenames import PARTS
-from spamfilterd.message.fields import decode_value
 
-# Takeout writes these straight after the From line. Further down, the sender could have written them.
-_TAKEOUT_LABELS = re.compile(rb"From .*+\n(?:X-GM-THRID:.*+\n)?X-Gmail-Labels:(.*+(?:\n[ \t].*+)*+)")
-_LABEL = re.compile(r'\s*+(?:"([^"]*+)"|([^,]++))')
 _LABEL_ROLES = (Role.JUNK, Role.TRASH, Role.IGNORED, Role.SENT)  # the first that a message has is its role
 _FOLDER_SUFFIX = re.compile(r"(?:\.(?:mbox|mbx|sbd|imapmbox))?(?:\.(?:gz|bz2|xz))?\Z", re.IGNORECASE)
 _MESSAGE_FILE = re.compile(r"\.(?:eml|emlx|txt|msg|msf|dat|html|json)\Z|\A\d", re.IGNORECASE)
@@ -29,10 +25,9 @@ Folder = tuple[str, ...]  # its name after those of its parents, from the path t
 
 def takeout_role(stored: files.Stored) -> Role | None:
     """None unless the message is in an mbox from Takeout."""
-    found = _TAKEOUT_LABELS.match(stored.raw)
-    if not found or not (_ENTRY_NUMBER.search(stored.path) or stored.path.lower().endswith(".mbox")):
+    labels = formats.takeout_labels(stored.raw)
+    if labels is None or not (_ENTRY_NUMBER.search(stored.path) or stored.path.lower().endswith(".mbox")):
         return None
-    labels = [quoted or bare.strip() for quoted, bare in _LABEL.findall(decode_value(found[1].decode("latin-1")))]
     # Snoozed mail is in the inbox, and a chat is not mail.
     named = {Role.IGNORED if label == "Chat" else roles.role_by_name(label) for label in labels if label != "Snoozed"}
     return next((role for role in _LABEL_ROLES if role in named), Role.ORDINARY)

@@ -5,6 +5,7 @@ import os
 from typing import IO, cast
 
 from spamfilterd.message.limits import READ_LIMIT
+from spamfilterd.resumed import Resumed
 
 _UNSUPPORTED = {
     b"\x28\xb5\x2f\xfd": "compressed with zstd",
@@ -15,20 +16,6 @@ _GZIP = b"\x1f\x8b"
 _BZIP2 = tuple(b"BZh%d" % level for level in range(1, 10))
 _XZ = b"\xfd7zXZ\x00"
 PACKED = (_GZIP, *_BZIP2, _XZ, *_UNSUPPORTED)
-
-
-class Resumed(io.RawIOBase):
-    """A file or pipe from its beginning, although its first bytes have been read already."""
-
-    def __init__(self, start: bytes, descriptor: int) -> None:
-        self._start = io.BytesIO(start)
-        self._descriptor = descriptor
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
-        return self._start.readinto(buffer) or os.readv(self._descriptor, [buffer])
 
 
 def read_start(descriptor: int) -> bytes:

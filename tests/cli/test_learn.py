@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.support.cli import configure, spamfilterd
+from tests.support.cli import Daemon, configure, spamfilterd
 from tests.support.mail import ham, message, near_copy, spam, write_folder
 
 ODD = message("garden", 1)
@@ -108,3 +108,24 @@ def test_what_is_not_mail_is_counted_or_refused(tmp_path):
     assert len(classified.out.splitlines()) == 1 and skipped in classified.err
     assert "notes.txt: it is not mail" in spamfilterd("learn", "--ham", folder / "notes.txt", home=tmp_path, code=1).err
     assert "stdin: it is not mail" in spamfilterd("learn", "--ham", home=tmp_path, stdin=b"Buy milk", code=1).err
+
+
+def test_a_running_daemon_takes_one_correction_and_leaves_other_input_to_learn(taught, tmp_path):
+    def learn(*arguments, **options):
+        done = spamfilterd("learn", *arguments, home=taught, PYTHONPROFILEIMPORTTIME="1", **options)
+        return done.out, "by itself" if "click" in done.err else "by the daemon"
+
+    saved = tmp_path / "saved.eml"
+    saved.write_bytes(ODD)
+    entry = b"From a@example.org Sat Jan  2 10:00:00 2027\n%s\n"
+    with Daemon(taught) as daemon:
+        daemon.wait_for("listening")
+        assert learn("--spam", stdin=ODD) == ("Learnt 1 message as spam.\n", "by the daemon")
+        assert judged(taught, LIKE_IT)["verdict"] == "spam"
+        repeated = learn("--spam", "--jobs", "1", saved)[0]
+        assert learn("--spam", saved) == (repeated, "by the daemon")
+        mbox = entry % ham(1001) + entry % ham(1002)
+        assert learn("--ham", stdin=mbox) == ("Learnt 2 messages as ham.\n", "by itself")
+        large = entry % (ham(1003) + b"more\n" * 300_000) + entry % ham(1004)
+        assert learn("--ham", stdin=large) == ("Learnt 2 messages as ham.\n", "by itself")
+        assert learn("--ham", stdin=b"Buy milk", code=1) == ("Learnt 0 messages as ham.\n", "by itself")
