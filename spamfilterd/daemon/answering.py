@@ -30,7 +30,7 @@ class Answer(NamedTuple):
 
 
 class Answerer:
-    """Safe to share between threads."""
+    """Turns requests into replies. Safe to share between threads."""
 
     def __init__(self, filter: Filter, clock: Callable[[], float]) -> None:
         self._filter, self._clock = filter, clock
@@ -49,7 +49,7 @@ class Answerer:
             return self._failure(error)
 
     def verdicts(self, requests: Sequence[Request]) -> list[Answer]:
-        """Scored together, which costs little more than scoring one."""
+        """Scores the requests together, which costs little more than scoring one."""
         try:
             mails = [Mail.read(request.message) for request in requests]
             # A rebuild would hold up every client, so it is left to the daemon's chores.

@@ -16,6 +16,8 @@ from spamfilterd.training.refitting import Outcome, refit
 
 
 class Fitter:
+    """Runs one fit at a time. After `stop`, the fit in progress and any later one raise Stopped."""
+
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._child: subprocess.Popen[bytes] | None = None

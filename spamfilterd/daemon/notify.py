@@ -21,7 +21,7 @@ FAILING_FOR = 3 * HOUR
 
 
 def send_due_notices(store: Store, settings: Settings, now: float) -> None:
-    """A notice that the command fails to take is offered again next time."""
+    """Sends the digest and word of failing accounts, if due. What the command fails to take is sent next time."""
     if not (command := settings.notify_command):
         return
     last = store.db.get("digest_at")

@@ -18,7 +18,7 @@ from spamfilterd.daemon.edits import EditWatcher
 from spamfilterd.daemon.fitter import Fitter
 from spamfilterd.daemon.notify import send_due_notices
 from spamfilterd.daemon.server import SpamdServer
-from spamfilterd.daemon.systemd import Notices
+from spamfilterd.daemon.systemd import SystemdNotifier
 from spamfilterd.daemon.worker import Worker
 from spamfilterd.errors import UserError
 from spamfilterd.filtering.failures import EXPECTED, describe
@@ -50,7 +50,7 @@ def _keep_threads_small() -> None:
 
 
 def _stop(workers: Collection[Worker], seconds: float) -> None:
-    """One that is stuck on the network is left behind: the journal makes it safe to end at any point."""
+    """Stops the workers. One that is stuck on the network is left behind, which the journal makes safe."""
     deadline = time.monotonic() + seconds
     for worker in workers:
         worker.stop()
@@ -63,12 +63,12 @@ def _is_blank(path: str) -> bool:
 
 
 class Service:
-    """The caller holds the daemon's lock."""
+    """Starts, watches and stops the daemon's threads. The caller holds the daemon's lock."""
 
     def __init__(self, home: Home, options: Options) -> None:
         self.home, self.options = home, options
         self._fitter = Fitter()
-        self._notices = Notices(os.environ)
+        self._systemd = SystemdNotifier(os.environ)
         self._edits = EditWatcher(home)
         self._filter = Filter(home, refit=self._fitter.refit)
         self._workers: list[Worker] = []
@@ -88,9 +88,9 @@ class Service:
                 self._serve_socket(stack)
             self._match_workers_to_accounts(self.options)
             chores.start()
-            self._notices.send("READY=1")
+            self._systemd.send("READY=1")
             self._wait_for_stop()
-            self._notices.send("STOPPING=1")
+            self._systemd.send("STOPPING=1")
             self._stopping.set()
             self._fitter.stop()
             _stop(self._workers, STOP_WITHIN)
@@ -124,11 +124,11 @@ class Service:
             log.info("no accounts in %s, so no mail is watched; `spamfilterd init` adds one", self.home.config)
 
     def _wait_for_stop(self) -> None:
-        period, pinged_at = self._notices.watchdog_seconds, float("-inf")
+        period, pinged_at = self._systemd.watchdog_seconds, float("-inf")
         while True:
             now = time.monotonic()
             if self._threads_are_alive() and period and now - pinged_at >= period / 4:
-                self._notices.send("WATCHDOG=1")
+                self._systemd.send("WATCHDOG=1")
                 pinged_at = now
             if self._edits.is_edit_ready(now):
                 self._reload(asked=False)
@@ -136,9 +136,9 @@ class Service:
                 # Python runs handlers in this thread only, and a signal that another thread took does not wake it.
                 if self._signals.get(timeout=LOOK_EVERY) != signal.SIGHUP:
                     return
-                self._notices.send("RELOADING=1")
+                self._systemd.send("RELOADING=1")
                 self._reload(asked=True)
-                self._notices.send("READY=1")
+                self._systemd.send("READY=1")
 
     def _threads_are_alive(self) -> bool:
         """Whether every worker and the socket's thread have been heard from lately. Logs those that have not."""
@@ -153,7 +153,7 @@ class Service:
         return not stuck
 
     def _reload(self, *, asked: bool) -> None:
-        """When it was `asked` for, accounts that are failing are also tried again at once."""
+        """Applies the config and rules. When that was `asked` for, failing accounts are also tried again at once."""
         self._edits.mark_applied()
         try:
             if not asked and self._filter.settings.accounts and _is_blank(self.home.config):

@@ -8,7 +8,9 @@ from collections.abc import Mapping
 log = logging.getLogger(__name__)
 
 
-class Notices:
+class SystemdNotifier:
+    """Sends state changes and watchdog pings. `watchdog_seconds` is None if systemd expects no pings."""
+
     def __init__(self, environment: Mapping[str, str]) -> None:
         address = environment.get("NOTIFY_SOCKET", "")
         self._address = "\0" + address[1:] if address.startswith("@") else address
