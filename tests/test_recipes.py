@@ -72,7 +72,7 @@ def test_a_procmail_user_corrects_with_retrain_alone(home):
     user.drag(marker("pills", 1), "Archive")
     user.set_flags(marker("pills", 1), "S")
     user.drag(marker("work", 1), "Junk")
-    assert "2 corrections" in spamfilterd("retrain").out
+    assert "1 wanted message and 1 spam, with 1 correction" in spamfilterd("retrain").out
 
 
 def test_spamc(home):

@@ -12,7 +12,7 @@ from spamfilterd.message.display import printable
 from spamfilterd.store.events import Action
 from spamfilterd.store.store import Store
 from spamfilterd.sync.once import catch_up
-from spamfilterd.sync.visit import Options
+from spamfilterd.sync.options import Options
 from spamfilterd.training import refitting
 from spamfilterd.training.refitting import Outcome
 

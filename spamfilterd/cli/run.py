@@ -21,7 +21,7 @@ from spamfilterd.store.events import Action, Event
 from spamfilterd.store.store import Store
 from spamfilterd.sync.dry_run import scratch_copy
 from spamfilterd.sync.once import Result, catch_up
-from spamfilterd.sync.visit import Options, Stopped
+from spamfilterd.sync.options import Options, Stopped
 
 log = logging.getLogger("spamfilterd")
 

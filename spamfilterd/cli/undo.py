@@ -16,7 +16,7 @@ from spamfilterd.store.events import Action
 from spamfilterd.store.journal import Move
 from spamfilterd.store.store import Store
 from spamfilterd.sync.account import AccountSync
-from spamfilterd.sync.visit import Options
+from spamfilterd.sync.options import Options
 
 
 @click.command()
@@ -47,7 +47,7 @@ def command(messages: tuple[str, ...], since: float | None, ham: bool) -> int:
         options = Options(announce=lambda event: print(describe_event(event)))
         for name in dict.fromkeys(move.account for move in moves):
             try:
-                with AccountSync.connect(name, filter.settings.accounts[name], filter, options) as sync:
+                with AccountSync(name, filter.settings.accounts[name], filter, options) as sync:
                     sync.undo([move for move in moves if move.account == name], as_ham=ham)
                     put_back += sync.tally[Action.UNDONE]
             except EXPECTED as error:
@@ -65,20 +65,23 @@ def command(messages: tuple[str, ...], since: float | None, ham: bool) -> int:
 def _chosen(store: Store, messages: tuple[str, ...], since: float | None) -> list[Move]:
     if not messages:
         return store.journal.standing(count=1) if since is None else store.journal.standing(since=since)
-    by_event = {move.event: move for move in store.journal.standing()}
-    moves = []
+    standing, moves = store.journal.standing(), []
     for name in messages:
-        numbers = [int(name)] if name.isdecimal() and not os.path.exists(name) else _events_about(store, name)
-        if not (found := [by_event[number] for number in numbers if number in by_event]):
+        if name.isdecimal() and not os.path.exists(name):
+            found = [move for move in standing if move.event == int(name)]
+        else:
+            identities = _identities(name)
+            found = [move for move in standing if store.deliveries.numbered(move.delivery).identity in identities]
+        if not found:
             raise UserError(f"{name} is not a message that was junked and is still there; see `spamfilterd log`")
         moves += found
     return list(dict.fromkeys(moves))
 
 
-def _events_about(store: Store, path: str) -> list[int]:
-    numbers = []
+def _identities(path: str) -> set[bytes]:
+    identities = set()
     for stored in read_messages([path]):
         if stored.error:
             raise UserError(f"{stored.path}: {stored.error}")
-        numbers += [event.id for event in store.events.about(identity(stored.raw)) if event.id]
-    return numbers
+        identities.add(identity(stored.raw))
+    return identities

@@ -11,7 +11,7 @@ from spamfilterd.config import Settings
 from spamfilterd.errors import UserError
 from spamfilterd.filtering.failures import describe
 from spamfilterd.home import Home
-from spamfilterd.sync.visit import Stopped
+from spamfilterd.sync.options import Stopped
 from spamfilterd.training.refitting import Outcome, refit
 
 

@@ -11,7 +11,7 @@ from spamfilterd.home import Home
 from spamfilterd.message.display import printable
 from spamfilterd.shell import run_command
 from spamfilterd.store.store import Store
-from spamfilterd.sync.visit import DAY, HOUR
+from spamfilterd.sync.age import DAY, HOUR
 
 log = logging.getLogger(__name__)
 

@@ -25,7 +25,7 @@ from spamfilterd.filtering.failures import EXPECTED, describe
 from spamfilterd.filtering.filter import Filter
 from spamfilterd.home import Home
 from spamfilterd.store.store import Store
-from spamfilterd.sync.visit import Options, Stopped
+from spamfilterd.sync.options import Options, Stopped
 from spamfilterd.training.refitting import Outcome
 
 log = logging.getLogger(__name__)

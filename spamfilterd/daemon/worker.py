@@ -15,7 +15,7 @@ from spamfilterd.mailboxes.imap.budgets import LoginHeld
 from spamfilterd.mailboxes.interface import LoginRefused, Paused
 from spamfilterd.sync.account import AccountSync
 from spamfilterd.sync.once import note_failure
-from spamfilterd.sync.visit import Options, Stopped
+from spamfilterd.sync.options import Options, Stopped
 
 log = logging.getLogger(__name__)
 
@@ -56,7 +56,7 @@ class Worker(threading.Thread):
         while not self._is_stopping():
             began, longest = time.monotonic(), LAST_RETRY
             try:
-                with AccountSync.connect(self.name, self.account, self.filter, self.options, watch=True) as sync:
+                with AccountSync(self.name, self.account, self.filter, self.options, watch=True) as sync:
                     self._sync = sync
                     self._catch_up(sync)
                     longest = LAST_RETRY_AFTER_SYNC

@@ -14,8 +14,10 @@ from spamfilterd.filtering.decision import Decision, Judge
 from spamfilterd.filtering.mail import Mail
 from spamfilterd.filtering.rules import load_rules
 from spamfilterd.home import Home
+from spamfilterd.learning.labels import Judgement
 from spamfilterd.learning.learner import Learner
 from spamfilterd.locks import daemon_pid
+from spamfilterd.message.record import Message
 from spamfilterd.store.store import Store
 from spamfilterd.training import refitting
 from spamfilterd.training.live_model import CHECKPOINT_EVERY, LiveModel, file_stamp, save_checkpoint
@@ -101,6 +103,20 @@ class Filter:
             return [
                 judge.decide(mail, score, labels.get(mail.identity)) for mail, score in zip(mails, scores, strict=True)
             ]
+
+    def assess(self, mails: Sequence[Mail]) -> list[tuple[Decision, Judgement]]:
+        """Each decision, with what the model made of the message before any rule."""
+        with self.learner() as learner:
+            cuts = learner.cuts(self.settings.false_positive_cost, self.settings.threshold)
+            pairs = zip(mails, self.judge(mails, rebuild=False), strict=True)
+            return [(decision, learner.judgement(mail.message, decision.score, cuts)) for mail, decision in pairs]
+
+    def judge_untrained(self, messages: Sequence[Message]) -> list[Judgement]:
+        """What a model that has learnt nothing from the user makes of them."""
+        learner = self._model.trainer.untrained()
+        cuts = learner.cuts(self.settings.false_positive_cost, self.settings.threshold)
+        pairs = zip(messages, learner.scores(messages).tolist(), strict=True)
+        return [learner.judgement(message, score, cuts) for message, score in pairs]
 
     def refit_if_due(self) -> refitting.Outcome:
         """Makes a full fit if one is due, and otherwise a checkpoint if one is."""

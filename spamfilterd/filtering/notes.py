@@ -5,6 +5,7 @@ from spamfilterd.filtering.mail import Mail
 from spamfilterd.message.display import printable
 from spamfilterd.store.events import Action, Event
 from spamfilterd.store.store import Store
+from spamfilterd.store.tags import Tag
 
 _TEXT_LIMIT = 200
 
@@ -18,7 +19,7 @@ def event_for(action: Action, mail: Mail, decision: Decision | None, now: float)
 
 
 def note_tagged(store: Store, mail: Mail, decision: Decision, now: float) -> None:
-    """Lets a later sync know a correction when the message turns up on the other side of Junk's border."""
+    """Logs the verdict, and lets a later sync know that a recipe filed the message by it."""
     with store.transaction(durable=False):
         record_note(store, event_for(Action.TAGGED, mail, decision, now))
 
@@ -26,3 +27,5 @@ def note_tagged(store: Store, mail: Mail, decision: Decision, now: float) -> Non
 def record_note(store: Store, event: Event) -> None:
     """Stores an event from `classify` or the socket, within the caller's transaction."""
     store.events.add(event)
+    if event.action == Action.TAGGED and event.verdict == "spam":
+        store.tags.add(event.identity, Tag(event.at, (event.score or 0.0) - (event.cut or 0.0)))

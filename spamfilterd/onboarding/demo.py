@@ -107,7 +107,7 @@ class _Story:
 
     def _judged(self, raw: bytes) -> Event:
         event = self._event(raw, "judge a new message", _VERDICTS)
-        if raw not in self.stage.holds(JUNK if event.verdict == "spam" else INBOX):
+        if not any(held.endswith(raw) for held in self.stage.holds(JUNK if event.verdict == "spam" else INBOX)):
             raise self.stage.failure(f"a message judged {event.verdict} is in the wrong folder")
         return event
 

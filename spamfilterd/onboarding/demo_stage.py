@@ -11,6 +11,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from email.utils import formatdate
 from pathlib import Path
 from typing import TypeVar
 
@@ -49,13 +50,15 @@ class Stage:
         Path(self.home.config).write_text('[accounts.demo]\nmaildir = "Maildir"\n')
 
     def deliver(self, raw: bytes, place: str = INBOX, *, read: bool = False) -> None:
+        if place == INBOX and not read:  # only mail that has just been received is junked
+            raw = f"Received: by localhost; {formatdate()}\n".encode() + raw
         self.delivered.append(raw)
         draft = self.maildir / place / "tmp" / f"{len(self.delivered)}.demo"
         draft.write_bytes(raw)
         draft.rename(self.maildir / place / (f"cur/{draft.name}:2,S" if read else f"new/{draft.name}"))
 
     def drag(self, raw: bytes, target: str) -> None:
-        path = next(path for path, held in self.files(JUNK if target == INBOX else INBOX) if held == raw)
+        path = next(path for path, held in self.files(JUNK if target == INBOX else INBOX) if held.endswith(raw))
         path.rename(self.maildir / target / "cur" / f"{identity(raw).hex()}.dragged:2,")
 
     def files(self, place: str) -> list[tuple[Path, bytes]]:

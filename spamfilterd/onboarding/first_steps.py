@@ -24,14 +24,14 @@ from spamfilterd.onboarding.interview import Draft
 from spamfilterd.onboarding.survey import Survey, location
 from spamfilterd.onboarding.terminal import Asker, heading, say, say_row
 from spamfilterd.sync.once import catch_up
-from spamfilterd.sync.visit import Options
+from spamfilterd.sync.options import Options
 
 ROWS = 10
 Progress = Callable[[], AbstractContextManager[Callable[[str, int, int], None]]]
 _USES = {
     Role.JUNK: "learnt as spam",
     Role.SENT: "shows whom you write to",
-    Role.TRASH: "left alone",
+    Role.TRASH: "what you have read is learnt as wanted",
     Role.IGNORED: "left alone",
 }
 

@@ -12,7 +12,7 @@ from spamfilterd.onboarding.survey import location
 from spamfilterd.store.accounts import Health
 from spamfilterd.store.events import Action, Event
 from spamfilterd.store.store import Store
-from spamfilterd.sync.visit import DAY, HOUR
+from spamfilterd.sync.age import DAY, HOUR
 from spamfilterd.training.live_model import LiveModel
 
 RECENT = 7 * DAY
@@ -95,4 +95,4 @@ def _problem(account: AccountState, pid: int | None) -> str | None:
 
 def _is_learnt(store: Store, correction: Event) -> bool:
     label = store.examples.label(correction.identity)
-    return label is not None and label.certain and label.spam == (correction.action == Action.DRAGGED_TO_JUNK)
+    return label is not None and label.strength > 0 and label.spam == (correction.action == Action.DRAGGED_TO_JUNK)

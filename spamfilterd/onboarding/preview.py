@@ -14,7 +14,7 @@ from spamfilterd.store.events import Action, Event
 from spamfilterd.store.store import Store
 from spamfilterd.sync.dry_run import scratch_copy
 from spamfilterd.sync.once import catch_up
-from spamfilterd.sync.visit import Options
+from spamfilterd.sync.options import Options
 from spamfilterd.training.trainer import starter_for
 
 MOST_OF_A_KIND = 1200  # keeps the trial to a few seconds

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from spamfilterd.store.database import Database
+from spamfilterd.store.deliveries import Stage
 
 
 class Health(NamedTuple):
@@ -22,8 +23,10 @@ class Accounts:
             return
         with self.db.transaction():
             self.db.execute("INSERT OR REPLACE INTO accounts (name, location) VALUES (?, ?)", (name, location))
+            moving = "SELECT delivery FROM moves WHERE account = ? AND NOT done"
+            self.db.execute(f"UPDATE deliveries SET stage = ? WHERE id IN ({moving})", (Stage.SPARED, name))
             self.db.execute("DELETE FROM moves WHERE account = ? AND NOT done", (name,))
-            self.db.execute("DELETE FROM places WHERE folder IN (SELECT id FROM folders WHERE account = ?)", (name,))
+            self.db.execute("DELETE FROM copies WHERE folder IN (SELECT id FROM folders WHERE account = ?)", (name,))
             self.db.execute("DELETE FROM folders WHERE account = ?", (name,))
 
     def health(self, name: str) -> Health:

@@ -64,10 +64,6 @@ class Events:
     def about(self, identity: bytes) -> list[Event]:
         return self._select("identity = ? ORDER BY id", identity)
 
-    def tagged_at(self, identity: bytes) -> Event | None:
-        """The last time that `classify` passed this message through."""
-        return next(iter(self._select("identity = ? AND action = ? ORDER BY id DESC", identity, Action.TAGGED)), None)
-
     def latest(self, count: int, actions: Sequence[str] = tuple(Action), since: float = 0.0) -> list[Event]:
         """Oldest first."""
         marks = ",".join("?" * len(actions))

@@ -4,7 +4,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from spamfilterd.store.database import Database
-from spamfilterd.store.sightings import Delivery
+from spamfilterd.store.deliveries import Stage
 
 
 class Kind(StrEnum):
@@ -49,13 +49,6 @@ class Journal:
     def set_refused(self, move: Move, refused: bool) -> None:
         self.db.execute("UPDATE moves SET refused = ? WHERE id = ?", (refused, move.id))
 
-    def was_made_elsewhere(self, delivery: Delivery, since: float) -> bool:
-        """Whether we moved this message to its present side in another account, which may be the same mailbox."""
-        query = """SELECT kind FROM deliveries JOIN moves ON delivery = deliveries.id
-                   WHERE identity = ? AND route = ? AND deliveries.account != ? AND at >= ? ORDER BY moves.id DESC"""
-        kind = self.db.value(query, delivery.identity, delivery.route, delivery.account, since)
-        return kind is not None and (kind in TO_JUNK) == delivery.in_junk
-
     def abandon(self, move: Move) -> None:
         self.db.execute("DELETE FROM moves WHERE id = ?", (move.id,))
 
@@ -67,7 +60,7 @@ class Journal:
         """Our moves to Junk that nobody has reversed or confirmed by a drag of their own, newest first."""
         query = f"""
             SELECT {_COLUMNS} FROM moves JOIN deliveries ON deliveries.id = delivery
-            WHERE done AND kind IN (?, ?, ?) AND in_junk AND strength < 2 AND at >= ?
+            WHERE done AND kind IN (?, ?, ?) AND stage = ? AND at >= ?
                 AND moves.account = coalesce(?, moves.account)
             ORDER BY moves.id DESC LIMIT ?"""
-        return [Move(*row) for row in self.db.execute(query, (*TO_JUNK, since, account, count))]
+        return [Move(*row) for row in self.db.execute(query, (*TO_JUNK, Stage.JUNKED, since, account, count))]

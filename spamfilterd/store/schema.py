@@ -110,5 +110,70 @@ MIGRATIONS = (
         message_id TEXT,
         PRIMARY KEY (seq, message_id)
     ) WITHOUT ROWID;
+
+    CREATE TABLE tags (
+        identity BLOB PRIMARY KEY,
+        at REAL NOT NULL,
+        margin REAL NOT NULL,
+        folder INTEGER REFERENCES folders ON DELETE SET NULL,
+        straight INTEGER NOT NULL DEFAULT 0
+    ) WITHOUT ROWID;
+    CREATE INDEX tags_at ON tags (at);
+    INSERT OR REPLACE INTO tags (identity, at, margin)
+        SELECT identity, at, score - cut FROM events WHERE action = 'tagged' AND verdict = 'spam' ORDER BY id;
+    UPDATE tags SET folder = (
+        SELECT min(places.folder) FROM deliveries JOIN places ON delivery = id WHERE deliveries.identity = tags.identity
+    );
+
+    -- A delivery's flags become one stage.
+    ALTER TABLE deliveries ADD COLUMN stage TEXT NOT NULL DEFAULT 'kept';
+    ALTER TABLE deliveries ADD COLUMN vouched INTEGER NOT NULL DEFAULT 0;
+    UPDATE deliveries SET stage = CASE
+        WHEN id IN (SELECT delivery FROM moves WHERE NOT done) THEN iif(in_junk, 'returning', 'junking')
+        WHEN in_junk AND strength = 2 THEN 'dragged'
+        WHEN in_junk AND (id IN (SELECT delivery FROM moves) OR strength < 0 AND margin NOT NULL) THEN 'junked'
+        WHEN in_junk THEN 'found'
+        WHEN strength = 2 THEN 'rescued'
+        WHEN tagged THEN 'tagged'
+        WHEN ever_junk THEN 'spared'
+        WHEN id IN (SELECT delivery FROM places WHERE task = 1 AND delivery NOT NULL) THEN 'new'
+        WHEN id IN (SELECT delivery FROM places WHERE task = 2 AND delivery NOT NULL) THEN 'aged'
+        ELSE 'kept' END;
+    DROP INDEX deliveries_aftermath;
+    ALTER TABLE deliveries ADD COLUMN corrected INTEGER NOT NULL DEFAULT 0;
+    UPDATE deliveries SET corrected = 1 WHERE aftermath;
+    ALTER TABLE deliveries DROP COLUMN aftermath;
+    ALTER TABLE deliveries DROP COLUMN in_junk;
+    ALTER TABLE deliveries DROP COLUMN ever_junk;
+    ALTER TABLE deliveries DROP COLUMN tagged;
+    CREATE INDEX deliveries_corrected ON deliveries (account) WHERE corrected;
+    CREATE INDEX deliveries_stage ON deliveries (account, stage);
+
+    CREATE TABLE copies (
+        folder INTEGER NOT NULL REFERENCES folders,
+        key TEXT NOT NULL,
+        delivery INTEGER REFERENCES deliveries,
+        status INTEGER NOT NULL,
+        seen_at REAL NOT NULL,
+        in_junk INTEGER NOT NULL,
+        date REAL,
+        marks INTEGER NOT NULL DEFAULT 0,
+        synced INTEGER NOT NULL DEFAULT 0,
+        gone_at REAL,
+        PRIMARY KEY (folder, key)
+    ) WITHOUT ROWID;
+    INSERT INTO copies (folder, key, delivery, status, seen_at, in_junk, gone_at)
+        SELECT folder, key, delivery, CASE
+            WHEN task IN (-1, 3, 4) OR task = 2 AND delivery IS NULL THEN task
+            WHEN EXISTS (
+                SELECT 1 FROM moves
+                WHERE moves.delivery = places.delivery AND NOT done AND at <= seen_at AND moves.key != places.key
+            ) THEN 3
+            ELSE 0 END, seen_at, junk, iif(gone, CAST(strftime('%s', 'now') AS REAL), NULL)
+        FROM places JOIN folders ON folders.id = folder;
+    DROP TABLE places;
+    CREATE INDEX copies_delivery ON copies (delivery) WHERE delivery IS NOT NULL;
+    CREATE INDEX copies_status ON copies (status, folder) WHERE status > 0;
+    CREATE INDEX copies_gone ON copies (gone_at) WHERE gone_at IS NOT NULL;
     """,
 )

@@ -1,1 +1,1 @@
-"""Keeps one account in step: reads arrivals, learns from the user's moves, and makes our own."""
+"""Observes a mailbox, steps each message's state through `machine`, and carries out the moves."""

@@ -1,135 +1,200 @@
-"""Makes our own moves: journal first, then the mailbox, then the record. `recovery` handles a crash in between."""
+"""Makes our own moves: the mark first, then the journal, then the mailbox, then the record.
+
+Failures are MailboxError. `recover` settles what a failure or a crash left between those steps.
+"""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from spamfilterd.errors import MailboxError
-from spamfilterd.learning.labels import Label
-from spamfilterd.mailboxes.interface import Flags
-from spamfilterd.store.events import Action, Event
-from spamfilterd.store.journal import TO_JUNK, Kind, Move
-from spamfilterd.store.sightings import Delivery, Place, Task
-from spamfilterd.sync.corrections import change_sides
-from spamfilterd.sync.visit import DAY, MINUTE, Seen, Visit
-
-NEW_FOR = 7 * DAY
-JUST_ARRIVED = 5 * MINUTE
-
-_ACTIONS: dict[str, Action] = {
-    Kind.JUNK: Action.JUNKED,
-    Kind.BACKLOG: Action.JUNKED,
-    Kind.FOLLOW: Action.FOLLOWED,
-    Kind.RETURN: Action.RETURNED,
-    Kind.UNDO: Action.UNDONE,
-}
+from spamfilterd.filtering.decision import Decision
+from spamfilterd.filtering.mail import Mail
+from spamfilterd.mailboxes.interface import Flags, Mailbox, Marks
+from spamfilterd.mailboxes.roles import INBOX
+from spamfilterd.store.copies import Copy, Status
+from spamfilterd.store.deliveries import Delivery
+from spamfilterd.store.events import Action
+from spamfilterd.store.journal import TO_JUNK, Move
+from spamfilterd.store.store import Store
+from spamfilterd.sync.age import NEW_FOR
+from spamfilterd.sync.folders import FolderTable
+from spamfilterd.sync.machine import step
+from spamfilterd.sync.observations import MoveEnded, MoveInterrupted, Rescored, Scored, Transition, UndoAsked
+from spamfilterd.sync.reading import CopyReader, by_folder
+from spamfilterd.sync.recording import Recorder
+from spamfilterd.sync.recovery import NOTICES
 
 
 class Plan(NamedTuple):
-    seen: Seen
-    kind: Kind
-    event: Event
-    target: str | None = None  # Junk, unless given
-    cause: int | None = None
+    """An observation that may lead to a move."""
+
+    delivery: Delivery
+    observation: Scored | Rescored | UndoAsked
+    mail: Mail
+    decision: Decision | None = None
+    back_to: str = INBOX  # where a move out of Junk goes, if that folder is still there
+    cause: int | None = None  # the delivery whose drag it follows
+
+    @property
+    def copy(self) -> Copy:
+        return self.observation.sighting.copy
 
 
-def may_junk(visit: Visit, delivery: Delivery, flags: Flags, kind: str) -> bool:
-    """Only new mail is junked: providers purge Junk, so junking old mail destroys it."""
-    age = visit.now() - delivery.arrived
-    if flags & ~Flags.SEEN:
+class Mover:
+    def __init__(
+        self,
+        mailbox: Mailbox,
+        folders: FolderTable,
+        store: Store,
+        reader: CopyReader,
+        recorder: Recorder,
+        owner: str,
+        dry_run: bool,
+    ) -> None:
+        """`owner` names this installation in its claims."""
+        self._mailbox, self._folders, self._store = mailbox, folders, store
+        self._reader, self._recorder, self._owner, self._dry_run = reader, recorder, owner, dry_run
+
+    def carry_out(self, plans: Sequence[Plan]) -> None:
+        """Steps each message, records the outcome, and makes the moves that result."""
+        clock = self._recorder.clock()
+        steps = [(plan, step(plan.delivery.state, plan.observation, clock)) for plan in plans]
+        junking = [plan.copy for plan, transition in steps if transition.move in TO_JUNK]
+        junk = self._folders.junk_target(create=not self._dry_run) if junking else ""
+        lost = set(junking) - self._claim(junking)
+        self._mark([plan.copy for plan, t in steps if t.move and t.move not in TO_JUNK], Marks.RETURNED)
+        moves = []
+        with self._store.transaction(durable=any(transition.move for _, transition in steps)):
+            for plan, transition in steps:
+                if isinstance(plan.observation, Scored) and plan.copy in lost:
+                    transition = step(plan.delivery.state, plan.observation._replace(claim_lost=True), clock)
+                self._recorder.record(plan.delivery, transition, plan.mail)
+                self._recorder.log_notice(transition, self._name(plan.copy), plan.mail, plan.decision)
+                if transition.move:
+                    moves += self._begin(plan, transition.move, junk, clock.now)
+        self.attempt(moves)
+
+    def _claim(self, copies: list[Copy]) -> set[Copy]:
+        if self._dry_run:
+            return set(copies)
+        won: set[Copy] = set()
+        for folder, group in by_folder(copies).items():
+            won.update(group[key] for key in self._mailbox.claim(self._folders[folder].name, list(group), self._owner))
+        return won
+
+    def _mark(self, copies: Iterable[Copy], mark: Marks) -> None:
+        for folder, group in by_folder(() if self._dry_run else copies).items():
+            self._mailbox.mark(self._folders[folder].name, list(group), mark)
+
+    def _marked(self, copy: Copy, mark: Marks) -> Copy:
+        return copy._replace(marks=int(copy.marks | mark)) if self._mailbox.keeps_marks() else copy
+
+    def mark_rescues(self) -> None:
+        """Marks what has come out of Junk, so that no other installation puts it back."""
+        if not self._mailbox.keeps_marks():
+            return
+        numbers = self._store.deliveries.unmarked_rescues(self._folders.account, self._recorder.clock().now - NEW_FOR)
+        copies = [copy for number in numbers for copy in self._store.copies.of(number)]
+        unmarked = [c for c in copies if not (c.marks or c.in_junk or c.gone_at) and c.folder in self._folders]
+        if unmarked:
+            self._mark(unmarked, Marks.MOVED)
+            with self._store.transaction(durable=False):
+                self._store.copies.put(self._marked(copy, Marks.MOVED) for copy in unmarked)
+
+    def _begin(self, plan: Plan, kind: str, junk: str, now: float) -> list[Move]:
+        """Writes the journal. A dry run only tells of the move."""
+        store, source, to_junk = self._store, self._name(plan.copy), kind in TO_JUNK
+        event = self._recorder.event(Action.MOVING, source, plan.mail, plan.decision)
+        if self._dry_run:
+            self._recorder.announce(event._replace(action=NOTICES[kind]))
+            return []
+        # From here on, a fresh copy is one that turned up after the move began.
+        earlier = [copy._replace(status=Status.SETTLED) for copy in store.copies.of(plan.delivery.id) if copy.fresh]
+        original = self._marked(plan.copy, Marks.MOVED if to_junk else Marks.RETURNED)
+        store.copies.put([*earlier, original._replace(status=Status.SETTLED)])
+        back = self._folders.number_of(plan.back_to)
+        target = junk if to_junk else plan.back_to if back and back not in self._folders.junk else INBOX
+        route = (source, plan.copy.key, target)
+        move = Move(self._folders.account, plan.delivery.id, kind, *route, plan.cause, store.events.add(event), now)
+        return [store.journal.begin(move)]
+
+    def attempt(self, moves: Sequence[Move]) -> None:
+        """Makes moves that are in the journal."""
+        routes: dict[tuple[str, str], list[Move]] = defaultdict(list)
+        for move in moves:
+            routes[move.source, move.target].append(move)
+        for (source, target), group in routes.items():
+            new_keys = self._move(source, group, target)
+            clock, ends = self._recorder.clock(), (self._folders.number_of(source), self._folders.number_of(target))
+            with self._store.transaction(durable=False):
+                for move in group:
+                    delivery, copies = (
+                        self._store.deliveries.numbered(move.delivery),
+                        self._store.copies.of(move.delivery),
+                    )
+                    ended = MoveEnded(move, copies, *ends, move.key in new_keys, new_keys.get(move.key))
+                    self._conclude(move, delivery, step(delivery.state, ended, clock))
+            self._forget_what_went_along([move.delivery for move in group if move.key in new_keys], ends[1])
+
+    def _move(self, source: str, moves: list[Move], target: str) -> dict[str, str | None]:
+        journal, keys = self._store.journal, [move.key for move in moves]
+        for move in moves:
+            if move.refused:
+                journal.set_refused(move, False)
+        try:
+            return self._mailbox.move(source, keys, target)
+        except MailboxError:
+            # Noted if it can be, so that a later drag by the user is not taken for this move and a rescue.
+            with suppress(MailboxError):
+                flags = self._mailbox.flags(source, keys)
+                for move in moves:
+                    if not flags.get(move.key, Flags.DELETED) & Flags.DELETED:
+                        journal.set_refused(move, True)
+            raise
+
+    def _forget_what_went_along(self, deliveries: list[int], target: int | None) -> None:
+        """A copy that seems to stay behind, as in Gmail's All Mail, may have gone with the move."""
+        sightings = self._reader.look([number for number in deliveries if len(self._store.copies.of(number)) > 1])
+        behind = (each for own in sightings.values() for each in own if each.copy.folder != target)
+        self._store.copies.drop(each.copy for each in behind if not each.present)
+
+    def _conclude(self, move: Move, delivery: Delivery, transition: Transition) -> None:
+        store, notice = self._store, transition.notice or Action.KEPT
+        self._recorder.record(delivery, transition)
+        store.events.conclude(move.event, notice)
+        if notice is Action.KEPT:
+            store.journal.abandon(move)
+            return
+        store.journal.finish(move)
+        if event := store.events.numbered(move.event):
+            self._recorder.announce(event)
+
+    def recover(self) -> list[Move]:
+        """Settles the moves that were cut short, and returns those to try again. Every folder has just been scanned."""
+        return [move for move in self._store.journal.pending(self._folders.account) if self._needs_retry(move)]
+
+    def _needs_retry(self, move: Move) -> bool:
+        store, clock = self._store, self._recorder.clock()
+        known = sum(copy.gone_at is None for copy in store.copies.of(move.delivery))
+        sightings = self._reader.look([move.delivery]).get(move.delivery, [])
+        if len(self._reader.fetch((each.copy for each in sightings if each.present), afresh=True)) < known:
+            return False  # something is unreadable or has moved since the scan, so the next pass decides
+        delivery = store.deliveries.numbered(move.delivery)
+        source, target = self._folders.number_of(move.source), self._folders.number_of(move.target)
+        stayed, went = store.copies.turnover(source or 0, move.at)
+        spared = store.deliveries.is_spared(delivery.identity)
+        interrupted = MoveInterrupted(move, sightings, source, target, went > 1 and not stayed, spared)
+        transition = step(delivery.state, interrupted, clock)
+        if transition.move:
+            return True
+        if transition.remove:
+            self._mailbox.finish_move(self._name(transition.remove), transition.remove.key)
+        with store.transaction():
+            self._conclude(move, delivery, transition)
+            store.copies.drop([transition.remove] if transition.remove else [])
         return False
-    if (flags & Flags.SEEN or delivery.read_at is not None) and (kind == Kind.FOLLOW or age > JUST_ARRIVED):
-        return False
-    return age <= NEW_FOR or kind == Kind.BACKLOG
 
-
-def was_taken_out_of_junk(visit: Visit, delivery: Delivery) -> bool:
-    """Or may have been: a message that lay in another account's Junk was probably dragged across."""
-    sightings = visit.store.sightings
-    return sightings.is_spared(delivery.identity) or any(
-        other.ever_junk and other.account != visit.name and delivery.seen_at - other.seen_at > MINUTE / 2
-        for other in sightings.deliveries_of(delivery.identity, delivery.route)
-    )
-
-
-def junk_target(visit: Visit) -> str:
-    name = visit.mailbox.junk_folder(create=not visit.options.dry_run)
-    if visit.folder_id(name) is None:
-        visit.list_folders()
-    return name
-
-
-def begin(visit: Visit, plans: Sequence[Plan], junk: str = "") -> list[Move]:
-    """Writes the journal. Call it in a durable transaction, and `carry_out` after that has ended."""
-    store, moves = visit.store, []
-    for (place, delivery, _), kind, event, target, cause in plans:
-        event = visit.locate(event, place.folder)
-        if visit.options.dry_run:
-            visit.announce(event._replace(action=_ACTIONS[kind]))
-            continue
-        delivery.ever_junk = True
-        store.sightings.save(delivery)
-        number = store.events.add(event._replace(action=Action.MOVING))
-        source, assigned = visit.folders[place.folder].name, delivery.id or 0
-        move = Move(visit.name, assigned, kind, source, place.key, target or junk, cause, number, visit.now())
-        moves.append(store.journal.begin(move))
-    return moves
-
-
-def carry_out(visit: Visit, moves: Sequence[Move]) -> None:
-    routes: dict[tuple[str, str], list[Move]] = defaultdict(list)
-    for move in moves:
-        routes[move.source, move.target].append(move)
-    for (source, target), group in routes.items():
-        new_keys = _attempt(visit, source, group, target)
-        with visit.store.transaction(durable=False):
-            for move in group:
-                if move.key in new_keys:
-                    record_done(visit, move, new_keys[move.key])
-                else:
-                    record_abandoned(visit, move)
-        # A copy that seems to stay behind, as in Gmail's All Mail, may have gone with the move.
-        behind = (place for move in group for place in visit.store.sightings.places_of(move.delivery))
-        visit.present((place for place in behind if place.folder != visit.folder_id(target)), forget=True)
-
-
-def _attempt(visit: Visit, source: str, moves: list[Move], target: str) -> dict[str, str | None]:
-    journal, keys = visit.store.journal, [move.key for move in moves]
-    for move in moves:
-        if move.refused:
-            journal.set_refused(move, False)
-    try:
-        return visit.mailbox.move(source, keys, target)
-    except MailboxError:
-        # Noted if it can be, so that a later drag by the user is not taken for this move and a rescue.
-        with suppress(MailboxError):
-            flags = visit.mailbox.flags(source, keys)
-            for move in moves:
-                if not flags.get(move.key, Flags.DELETED) & Flags.DELETED:
-                    journal.set_refused(move, True)
-        raise
-
-
-def record_done(visit: Visit, move: Move, new_key: str | None) -> None:
-    store = visit.store
-    delivery = store.sightings.delivery(move.delivery)
-    if source := visit.folder_id(move.source):
-        store.sightings.mark_gone(source, [move.key])
-    change_sides(visit, delivery, in_junk=move.kind in TO_JUNK)
-    if new_key is not None and (target := visit.folder_id(move.target)):
-        store.sightings.put_places([Place(target, new_key, delivery.id, Task.NONE, visit.now())])
-    if not delivery.in_junk:
-        store.sightings.spare(delivery.identity)
-        if store.examples.label(delivery.identity) is Label.LEFT_IN_JUNK:
-            store.examples.forget(delivery.identity)
-    store.sightings.save(delivery)
-    store.journal.finish(move)
-    store.events.conclude(move.event, _ACTIONS[move.kind])
-    if event := store.events.numbered(move.event):
-        visit.announce(event)
-
-
-def record_abandoned(visit: Visit, move: Move) -> None:
-    visit.store.journal.abandon(move)
-    visit.store.events.conclude(move.event, Action.KEPT)
+    def _name(self, copy: Copy) -> str:
+        return self._folders[copy.folder].name

@@ -8,7 +8,7 @@ from spamfilterd.filtering.failures import EXPECTED, describe
 from spamfilterd.filtering.filter import Filter
 from spamfilterd.store.store import Store
 from spamfilterd.sync.account import AccountSync, register
-from spamfilterd.sync.visit import Options
+from spamfilterd.sync.options import Options
 
 
 class Result(NamedTuple):
@@ -21,7 +21,7 @@ def catch_up(filter: Filter, name: str, options: Options) -> Result:
     """A failure is returned, so that it stops no other account."""
     tally: Counter[str] = Counter()
     try:
-        with AccountSync.connect(name, filter.settings.accounts[name], filter, options) as sync:
+        with AccountSync(name, filter.settings.accounts[name], filter, options) as sync:
             tally = sync.tally
             sync.reconcile()
             return Result(tally, sync.left_for_age)

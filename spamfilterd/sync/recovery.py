@@ -1,110 +1,113 @@
-"""Settles the moves that the journal holds as begun and not done. Every folder has just been scanned.
+"""Says how a move of ours has ended, also after a crash. Pure, and part of the state machine.
 
 A server without MOVE, or one that dies in the middle of it, can leave a message in both folders. One of the two is
 removed only when both have just been read and found to be that message, and the other is not marked as deleted.
+Only the installation that claimed a move has it in its journal, so no other removes the other half meanwhile.
 """
 
-from spamfilterd.mailboxes.interface import Flags, Role, numbering
-from spamfilterd.store.journal import TO_JUNK, Move
-from spamfilterd.store.sightings import Task
-from spamfilterd.sync.moving import may_junk, record_abandoned, record_done
-from spamfilterd.sync.visit import Seen, Visit
+from collections.abc import Sequence
+
+from spamfilterd.mailboxes.interface import Role, numbering
+from spamfilterd.store.copies import Copy, Status
+from spamfilterd.store.deliveries import UNLABELLED, Stage, State
+from spamfilterd.store.events import Action
+from spamfilterd.store.journal import TO_JUNK, Kind, Move
+from spamfilterd.sync.age import Clock, may_junk
+from spamfilterd.sync.observations import MoveEnded, MoveInterrupted, Sighting, Transition
+
+NOTICES: dict[str, Action] = {
+    Kind.JUNK: Action.JUNKED,
+    Kind.BACKLOG: Action.JUNKED,
+    Kind.FOLLOW: Action.FOLLOWED,
+    Kind.RETURN: Action.RETURNED,
+    Kind.UNDO: Action.UNDONE,
+}
 
 
-def recover(visit: Visit) -> list[Move]:
-    """Returns the moves that never began and are still wanted."""
-    return [move for move in visit.store.journal.pending(visit.name) if _needs_retry(visit, move)]
+def move_ended(state: State, ended: MoveEnded, clock: Clock) -> Transition:
+    if not ended.done:
+        return _abandoned(state, ended.move)
+    return _done(state, ended.move, ended.copies, ended.source, ended.target, ended.new_key, clock.now)
 
 
-def _needs_retry(visit: Visit, move: Move) -> bool:
-    """Otherwise it is settled here."""
-    visit.check_stop()
-    known = [place for place in visit.store.sightings.places_of(move.delivery) if not place.gone]
-    copies = visit.fetch(visit.present(known), afresh=True)
-    if len(copies) < len(known):
-        return False  # something is unreadable or has moved since the scan, so the next pass decides
-    original = _original(move, _within(visit, move.source, copies))
-    later = [one for one in copies if one is not original and one.place.seen_at >= move.at]
+def move_interrupted(state: State, cut: MoveInterrupted, clock: Clock) -> Transition:
+    """Finishes the move, gives it up, or asks for another try."""
+    move, copies = cut.move, [each.copy for each in cut.sightings]
+    present = [each for each in cut.sightings if each.present]
+    original = _original(move, [each for each in present if each.copy.folder == cut.source])
+    later = [each for each in present if each is not original and each.copy.fresh]
+    made = [each for each in later if each.copy.folder == cut.target]
+
+    def done(remove: Copy | None = None) -> Transition:
+        left = [copy for copy in copies if copy != remove or copy.key == move.key]
+        return _done(state, move, left, cut.source, cut.target, None, clock.now)._replace(remove=remove)
+
     if original is None:
-        _settle_without_original(visit, move, later)
-    elif ours := _our_copy(visit, move, original, later):
-        if original.fetched.flags & ~ours.fetched.flags and not _is_deleted(original):
+        back = [each for each in later if each.copy.folder == cut.source]
+        if any(numbering(each.copy.key) != numbering(move.key) for each in back):
+            # The source was renumbered, so its copy is the original or the user's rescue. Either is the one to keep.
+            return _abandoned(state, move)._replace(remove=made[0].copy if made else None)
+        renamed = back and cut.source_rekeyed and not numbering(move.key)
+        if move.refused or renamed or not (made or (cut.source and cut.target)):
+            return _abandoned(state, move)
+        return done()
+    if ours := _our_copy(move, original, made, later):
+        if original.held and original.flags & ~ours.flags:
             # The user has read or flagged the original since, which makes it the one to keep.
-            _remove(visit, ours)
-            _abandon(visit, move)
-        else:
-            _remove(visit, original)
-            _finish(visit, move, later)
-    elif visit.folder_id(move.target) and not later and _is_still_wanted(visit, move, original):
-        return True
-    else:
-        _abandon(visit, move)
-    return False
+            return _abandoned(state, move)._replace(remove=ours.copy)
+        return done(remove=original.copy)
+    wanted = not cut.spared and may_junk(state, original.flags, move.kind, clock) if move.kind in TO_JUNK else True
+    if cut.target and wanted and original.held and not later:
+        return Transition(state, move=Kind(move.kind))
+    return _abandoned(state, move)
 
 
-def _within(visit: Visit, folder: str, copies: list[Seen]) -> list[Seen]:
-    return [one for one in copies if one.place.folder == visit.folder_id(folder)]
-
-
-def _is_deleted(copy: Seen) -> bool:
-    return bool(copy.fetched.flags & Flags.DELETED)
-
-
-def _original(move: Move, in_source: list[Seen]) -> Seen | None:
+def _original(move: Move, in_source: list[Sighting]) -> Sighting | None:
     """After a renumbering, it is the one that we flagged as deleted, or either of two."""
-    renumbered = [one for one in in_source if numbering(one.place.key) != numbering(move.key)]
-    candidates = [*(one for one in in_source if one.place.key == move.key), *filter(_is_deleted, renumbered)]
-    return next(iter(candidates + renumbered[:-1]), None)
+    renumbered = [each for each in in_source if numbering(each.copy.key) != numbering(move.key)]
+    same_key = [each for each in in_source if each.copy.key == move.key]
+    return next(iter(same_key + [each for each in renumbered if not each.held] + renumbered[:-1]), None)
 
 
-def _our_copy(visit: Visit, move: Move, original: Seen, later: list[Seen]) -> Seen | None:
+def _our_copy(move: Move, original: Sighting, made: list[Sighting], later: list[Sighting]) -> Sighting | None:
     """The copy that a half-done move made. The user may have dragged it on, and then its date tells it."""
     if not numbering(move.key):
         return None
     dragged_on = [
-        one
-        for one in later
-        if not move.refused
-        and one.fetched.arrived == original.fetched.arrived
-        and visit.folders[one.place.folder].role is not Role.ARCHIVE_OF_ALL
+        each
+        for each in later
+        if not move.refused and original.copy.date in (each.copy.date, None) and each.role is not Role.ARCHIVE_OF_ALL
     ]
-    return next((one for one in _within(visit, move.target, later) + dragged_on if not _is_deleted(one)), None)
+    # A second delivery lacks the marks that a copy carries.
+    return next((each for each in made + dragged_on if each.held and not original.copy.marks & ~each.copy.marks), None)
 
 
-def _settle_without_original(visit: Visit, move: Move, later: list[Seen]) -> None:
-    made = _within(visit, move.target, later)
-    if any(numbering(one.place.key) != numbering(move.key) for one in _within(visit, move.source, later)):
-        # The source was renumbered, so its copy is the original or the user's rescue. Either way it is the one to keep.
-        for one in made[:1]:
-            _remove(visit, one)
-        _abandon(visit, move)
-    elif not move.refused and (made or (visit.folder_id(move.source) and visit.folder_id(move.target))):
-        _finish(visit, move, later)
-    else:
-        _abandon(visit, move)
+def _abandoned(state: State, move: Move) -> Transition:
+    stage = Stage.SPARED if move.kind in TO_JUNK else Stage.JUNKED
+    return Transition(state._replace(stage=stage), notice=Action.KEPT)
 
 
-def _is_still_wanted(visit: Visit, move: Move, original: Seen) -> bool:
-    if move.kind not in TO_JUNK:
-        return not _is_deleted(original)
-    spared = visit.store.sightings.is_spared(original.delivery.identity)
-    return not spared and may_junk(visit, original.delivery, original.fetched.flags, move.kind)
-
-
-def _remove(visit: Visit, copy: Seen) -> None:
-    visit.mailbox.finish_move(visit.folders[copy.place.folder].name, copy.place.key)
-    visit.store.sightings.drop_place(copy.place)
-
-
-def _abandon(visit: Visit, move: Move) -> None:
-    with visit.store.transaction():
-        record_abandoned(visit, move)
-
-
-def _finish(visit: Visit, move: Move, later: list[Seen]) -> None:
-    """The move was made. Where the message has since come back across the border, the user dragged it."""
-    with visit.store.transaction():
-        record_done(visit, move, None)
-        for one in later:
-            if (one.place.folder in visit.junk_ids) != (move.kind in TO_JUNK):
-                visit.store.sightings.set_task(one.place, Task.CROSSED)
+def _done(
+    state: State,
+    move: Move,
+    copies: Sequence[Copy],
+    source: int | None,
+    target: int | None,
+    new_key: str | None,
+    now: float,
+) -> Transition:
+    """If the new key is unknown, a copy that is gone stands for it, and explains the message wherever it turns up."""
+    to_junk = move.kind in TO_JUNK
+    original = next((copy for copy in copies if (copy.folder, copy.key) == (source, move.key)), None)
+    left = [copy for copy in copies if copy is not original and copy.gone_at is None]
+    if target:
+        known = original or Copy(target, "", move.delivery, Status.SETTLED, now)
+        key, gone_at = (new_key, None) if new_key else (f"/move {move.id}", now)
+        placed = known._replace(folder=target, key=key, status=Status.SETTLED, seen_at=now, gone_at=gone_at)
+        left.append(placed._replace(in_junk=to_junk, synced=False))
+    if to_junk:
+        return Transition(state._replace(stage=Stage.JUNKED), copies=left, notice=NOTICES[move.kind])
+    weak = state.strength == 0
+    stage = Stage.RESCUED if state.strength == 2 else Stage.SPARED
+    state = state._replace(stage=stage, strength=UNLABELLED if weak else state.strength)
+    return Transition(state, withdraw=weak, copies=left, notice=NOTICES[move.kind])

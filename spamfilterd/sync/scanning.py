@@ -1,15 +1,24 @@
-"""Finds the keys that are new in a folder, and reads as many of them as the limits allow."""
+"""Finds the keys that are new in a folder, and reads as many as the limits allow. Failures are MailboxError."""
 
+import logging
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
+from spamfilterd.errors import MailboxError
 from spamfilterd.filtering.bulk import parsed_ahead
-from spamfilterd.mailboxes.interface import Fetched, Role
+from spamfilterd.mailboxes.interface import Fetched, Mailbox, OverBudget, Paused, Role
 from spamfilterd.message.record import Message
+from spamfilterd.store.copies import Copy, Status
 from spamfilterd.store.events import Action, Event
-from spamfilterd.store.sightings import Place, Task
-from spamfilterd.sync.sighting import Scan, record
-from spamfilterd.sync.visit import Visit, chunks
+from spamfilterd.store.store import Store
+from spamfilterd.sync.arrivals import ArrivalObserver, Scan
+from spamfilterd.sync.folders import FolderTable
+from spamfilterd.sync.options import Options, Stopped, chunks
+from spamfilterd.sync.reading import by_folder
+from spamfilterd.sync.recording import Recorder
 from spamfilterd.training.schedule import BULK
+
+log = logging.getLogger(__name__)
 
 # The most messages read from one folder in one go. The rest are only listed.
 JUNK_LIMIT = 10_000
@@ -19,119 +28,158 @@ FETCH_TRIES = 3
 A_HANDFUL = 20
 WORTH_SHARING = 1000  # messages; fewer are parsed sooner than other processes can start
 
-Batch = tuple[list[Fetched], Sequence[Message | None]]  # with each Message, if it has been parsed
+Batch = tuple[list[Fetched], Sequence[Message] | None]
 
 
-def scan(visit: Visit, folder: int, *, relist: bool = False) -> None:
-    visit.check_stop()
-    sightings = visit.store.sightings
-    listed = sightings.is_listed(folder)
-    arrivals = visit.mailbox.arrivals(visit.folders[folder].name) if listed and not relist else None
-    misses = visit.misses[folder]
-    if arrivals is None:
-        fresh = _relist(visit, folder)
-        listed = sightings.is_listed(folder)
-    else:
-        fresh = sightings.unknown(folder, _storable([*arrivals, *misses]))
-    if fresh := [key for key in fresh if misses[key] < FETCH_TRIES]:
-        first_run = visit.store.accounts.health(visit.name).learnt_at is None
-        history = first_run or (not listed and len(fresh) > A_HANDFUL)
-        kind = Scan(folder, first_run=first_run, history=history, new_folder=not listed, live=arrivals is not None)
-        read(visit, kind, _within_limits(visit, kind, fresh))
-    if not listed:
-        sightings.set_listed(folder)
+class Scanner:
+    def __init__(
+        self,
+        mailbox: Mailbox,
+        folders: FolderTable,
+        store: Store,
+        observer: ArrivalObserver,
+        recorder: Recorder,
+        options: Options,
+    ) -> None:
+        self._mailbox, self._folders, self._store = mailbox, folders, store
+        self._observer, self._recorder, self._options = observer, recorder, options
+        self._misses: dict[int, Counter[str]] = defaultdict(Counter)  # failed fetches
+        self._budget_renewed_at = 0.0
 
+    def scan_all(self) -> None:
+        """One broken folder does not stop the filtering, unless filtering needs it."""
+        for folder in list(self._folders):
+            try:
+                self.scan(folder)
+            except MailboxError as error:
+                if isinstance(error, Paused) or folder in self._folders.watched + self._folders.junk:
+                    raise
+                self._mailbox.folders()  # raises if it is the connection that broke
+                log.warning("%s: %s; nothing is learnt from that folder for now", self._folders.account, error)
+                self._folders.rest(folder)
+        if self._options.clock() >= self._budget_renewed_at:
+            self.read_listed(self._store.copies.with_status(self._folders.account, Status.DEFERRED))
 
-def _relist(visit: Visit, folder: int) -> list[str]:
-    sightings = visit.store.sightings
-    keys = dict.fromkeys(visit.mailbox.keys(visit.folders[folder].name))
-    gone, lost_history = [], False
-    for key, was_read in sightings.keys(folder):
-        if key in keys:
-            del keys[key]
+    def scan(self, folder: int, *, relist: bool = False) -> None:
+        """With `relist`, it also finds what has left the folder."""
+        if self._options.stopping():
+            raise Stopped
+        listed, misses = self._store.folders.is_listed(folder), self._misses[folder]
+        arrivals = self._mailbox.arrivals(self._folders[folder].name) if listed and not relist else None
+        if arrivals is None:
+            fresh = self._relist(folder)
+            listed = self._store.folders.is_listed(folder)
         else:
-            gone.append(key)
-            lost_history |= not was_read
-    if gone:
-        with visit.store.transaction(durable=False):
-            sightings.mark_gone(folder, gone)
-            if lost_history and min(len(gone), len(keys)) > A_HANDFUL:
-                # Renumbered or synced anew: old mail that we never read is back under other keys, and looks new.
-                sightings.set_listed(folder, False)
-    return _storable(keys)
+            fresh = self._store.copies.unknown(folder, [*arrivals, *misses])
+        if fresh := [key for key in fresh if misses[key] < FETCH_TRIES]:
+            history = self._is_first_run() or (not listed and len(fresh) > A_HANDFUL)
+            scan = Scan(folder, history=history, new_folder=not listed, live=arrivals is not None)
+            self._read(scan, self._within_limits(scan, fresh))
+        if not listed:
+            self._store.folders.set_listed(folder)
 
+    def read_listed(self, copies: Iterable[Copy]) -> None:
+        """Reads history that was only listed."""
+        for folder, group in by_folder(copies).items():
+            if folder in self._folders:
+                keys = self._mailbox.newest(self._folders[folder].name, list(group), len(group))
+                self._store.copies.mark_gone(folder, group.keys() - keys, self._options.clock())
+                self._read(Scan(folder, history=True), keys)
 
-def _storable(keys: Iterable[str]) -> list[str]:
-    """A file whose name is not UTF-8 cannot be recorded, so it is left alone."""
-    return [key for key in keys if key.isascii() or key.isprintable()]
+    def _is_first_run(self) -> bool:
+        return self._store.accounts.health(self._folders.account).learnt_at is None
 
+    def _relist(self, folder: int) -> list[str]:
+        keys = dict.fromkeys(self._mailbox.keys(self._folders[folder].name))
+        gone, lost_history = [], False
+        for key, was_read in self._store.copies.keys(folder):
+            if key in keys:
+                del keys[key]
+            else:
+                gone.append(key)
+                lost_history |= not was_read
+        if gone:
+            with self._store.transaction(durable=False):
+                self._store.copies.mark_gone(folder, gone, self._options.clock())
+                if lost_history and min(len(gone), len(keys)) > A_HANDFUL:
+                    # Renumbered or synced anew: old mail that we never read is back under other keys, and looks new.
+                    self._store.folders.set_listed(folder, False)
+        return list(keys)
 
-def _within_limits(visit: Visit, kind: Scan, keys: list[str]) -> list[str]:
-    """The keys to read, newest first for history. The others are recorded now, so that a resumed run reads no more."""
-    name, limit = visit.folders[kind.folder].name, _limit(visit, kind)
-    if len(keys) <= limit:
-        return visit.mailbox.newest(name, keys, limit) if kind.history else keys
-    groups = {Task.NONE: keys}
-    if kind.folder in visit.watched:
-        groups = {Task.AGED: [], Task.NONE: []}
-        for start in range(0, len(keys), limit):
-            some = keys[start : start + limit]
-            flags = visit.mailbox.flags(name, some)
-            for key in filter(flags.__contains__, some):
-                groups[Task.NONE if flags[key] else Task.AGED].append(key)
-    chosen = [key for group in groups.values() for key in visit.mailbox.newest(name, group, limit)]
-    taken, now = set(chosen), visit.now()
-    with visit.store.transaction():
-        visit.store.sightings.put_places(
-            Place(kind.folder, key, None, task, now)
-            for task, group in groups.items()
-            for key in group
-            if key not in taken
-        )
-    return chosen
+    def _within_limits(self, scan: Scan, keys: list[str]) -> list[str]:
+        """The keys to read, newest first for history. The others are listed now, so a resumed run reads no more."""
+        name, limit = self._folders[scan.folder].name, self._limit(scan)
+        if len(keys) <= limit:
+            return self._mailbox.newest(name, keys, limit) if scan.history else keys
+        groups = {Status.SETTLED: keys}
+        if scan.folder in self._folders.watched:
+            groups = {Status.AGED: [], Status.SETTLED: []}
+            for start in range(0, len(keys), limit):
+                some = keys[start : start + limit]
+                flags = self._mailbox.flags(name, some)
+                for key in filter(flags.__contains__, some):
+                    groups[Status.SETTLED if flags[key] else Status.AGED].append(key)
+        chosen = [key for group in groups.values() for key in self._mailbox.newest(name, group, limit)]
+        taken = set(chosen)
+        for status, group in groups.items():
+            self._list_only(scan.folder, (key for key in group if key not in taken), status)
+        return chosen
 
+    def _list_only(self, folder: int, keys: Iterable[str], status: Status) -> None:
+        now = self._options.clock()
+        with self._store.transaction():
+            self._store.copies.put(Copy(folder, key, None, status, now) for key in keys)
 
-def _limit(visit: Visit, kind: Scan) -> int:
-    if kind.folder in visit.junk_ids:
-        return JUNK_LIMIT
-    if not kind.history or kind.folder in visit.watched or visit.folders[kind.folder].role is Role.INBOX:
-        return FOLDER_LIMIT
-    others = sum(folder.role not in (Role.JUNK, Role.INBOX) for folder in visit.folders.values())
-    return min(FOLDER_LIMIT, max(A_HANDFUL, HISTORY_OF_OTHER_FOLDERS // others))
+    def _limit(self, scan: Scan) -> int:
+        role = self._folders[scan.folder].role
+        if role is Role.JUNK:
+            return JUNK_LIMIT
+        if not scan.history or scan.folder in self._folders.watched or role is Role.INBOX:
+            return FOLDER_LIMIT
+        others = sum(folder.role not in (Role.JUNK, Role.INBOX) for folder in self._folders.values())
+        return min(FOLDER_LIMIT, max(A_HANDFUL, HISTORY_OF_OTHER_FOLDERS // others))
 
+    def _read(self, scan: Scan, keys: Sequence[str]) -> None:
+        store, name, done = self._store, self._folders[scan.folder].name, 0
+        in_bulk = scan.history and (len(keys) >= BULK or self._is_first_run())
+        try:
+            for chunk, (fetched, messages) in zip(self._chunks(keys), self._batches(scan, keys), strict=True):
+                with store.transaction(durable=False):
+                    before = store.examples.latest()
+                    self._observer.observe(scan, fetched, messages)
+                    if in_bulk and store.examples.latest() > before:
+                        store.fits.ask_for_fresh_fit()
+                self._note_misses(scan.folder, chunk, {one.key for one in fetched})
+                done += len(chunk)
+                if scan.history:
+                    self._options.progress(name, done, len(keys))
+        except OverBudget as pause:
+            if pause.until != self._budget_renewed_at:
+                log.warning("%s: %s", self._folders.account, pause)
+            self._budget_renewed_at = pause.until
+            self._list_only(scan.folder, keys[done:], Status.DEFERRED)
 
-def read(visit: Visit, kind: Scan, keys: Sequence[str]) -> None:
-    name, done = visit.folders[kind.folder].name, 0
-    for chunk, (fetched, messages) in zip(chunks(keys), _batches(visit, kind, keys), strict=True):
-        visit.check_stop()
-        with visit.store.transaction(durable=False):
-            labelled = sum(record(visit, kind, one, message) for one, message in zip(fetched, messages, strict=True))
-            if labelled and kind.history and (kind.first_run or len(keys) >= BULK):
-                visit.store.fits.ask_for_fresh_fit()
-        _note_misses(visit, kind.folder, chunk, {one.key for one in fetched})
-        done += len(chunk)
-        if kind.history:
-            visit.options.progress(name, done, len(keys))
+    def _chunks(self, keys: Sequence[str]) -> Iterator[Sequence[str]]:
+        return chunks(keys, self._options.stopping)
 
+    def _batches(self, scan: Scan, keys: Sequence[str]) -> Iterator[Batch]:
+        name = self._folders[scan.folder].name
+        batches = (list(self._mailbox.fetch(name, chunk, history=scan.history)) for chunk in self._chunks(keys))
+        if scan.history and self._options.jobs > 1 and len(keys) > WORTH_SHARING:
+            return parsed_ahead(batches, self._options.jobs)
+        return ((batch, None) for batch in batches)
 
-def _batches(visit: Visit, kind: Scan, keys: Sequence[str]) -> Iterator[Batch]:
-    batches = (list(visit.mailbox.fetch(visit.folders[kind.folder].name, chunk)) for chunk in chunks(keys))
-    if kind.history and visit.options.jobs > 1 and len(keys) > WORTH_SHARING:
-        return parsed_ahead(batches, visit.options.jobs)
-    return ((batch, [None] * len(batch)) for batch in batches)
-
-
-def _note_misses(visit: Visit, folder: int, asked: Sequence[str], got: set[str]) -> None:
-    """A message that is there but cannot be read is tried a few times, and again on the next connection."""
-    misses = visit.misses[folder]
-    missing = [key for key in asked if key not in got]
-    still_there = visit.mailbox.flags(visit.folders[folder].name, missing) if missing else {}
-    for key in asked:
-        if key not in still_there:
-            misses.pop(key, None)
-            continue
-        misses[key] += 1
-        if misses[key] == 1:
-            event = visit.locate(Event(visit.now(), Action.NOT_SCORED, rule=f"message {key!r} cannot be read"), folder)
-            visit.store.events.add(event)
-            visit.announce(event)
+    def _note_misses(self, folder: int, asked: Sequence[str], got: set[str]) -> None:
+        """A message that is there but cannot be read is tried a few times, and again on the next connection."""
+        misses, name, now = self._misses[folder], self._folders[folder].name, self._options.clock()
+        missing = [key for key in asked if key not in got]
+        still_there = self._mailbox.flags(name, missing) if missing else {}
+        self._store.copies.drop(Copy(folder, key, None, Status.SETTLED, now) for key in missing)
+        for key in asked:
+            if key not in still_there:
+                misses.pop(key, None)
+                continue
+            misses[key] += 1
+            if misses[key] == 1:
+                event = Event(now, Action.NOT_SCORED, account=self._folders.account, folder=name)
+                self._recorder.log(event._replace(rule=f"message {key!r} cannot be read"))

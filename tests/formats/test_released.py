@@ -45,7 +45,7 @@ def test_labels_contacts_and_sightings_are_whole(home):
         )
         assert store.contacts.sent_among([marker("work", 1).decode()])
         for held in MaildirUser(home / "Maildir").messages():
-            assert store.sightings.deliveries_of(identity(held.raw), Headers(held.raw).route())
+            assert store.deliveries.of(identity(held.raw), Headers(held.raw).route())
 
 
 def test_the_model_and_the_rules_still_judge(home):

@@ -5,7 +5,7 @@ from unittest import mock
 
 from imapclient import IMAPClient
 
-STEPS = ("keys", "flags", "fetch", "move", "finish_move", "junk_folder")
+STEPS = ("keys", "flags", "fetch", "claim", "mark", "move", "finish_move", "junk_folder")
 IMAP_STEPS = ("copy", "add_flags", "uid_expunge")
 
 

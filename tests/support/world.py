@@ -1,6 +1,7 @@
 """A person, their mailbox and the real sync, in this process and with a clock that can be put forward."""
 
 import time
+from pathlib import Path
 
 from spamfilterd.filtering.filter import Filter
 from spamfilterd.filtering.mail import Mail
@@ -8,7 +9,7 @@ from spamfilterd.home import Home
 from spamfilterd.message.identity import identity
 from spamfilterd.store.store import Store
 from spamfilterd.sync.account import AccountSync
-from spamfilterd.sync.visit import Options
+from spamfilterd.sync.options import Options
 from tests.support.cli import configure
 from tests.support.mail import ham, spam
 
@@ -20,6 +21,10 @@ class World:
         configure(folder, settings, main=user)
         self.user, self.home, self.ahead = user, Home(folder), 0.0
         self.store, self.filter = Store(self.home), Filter(self.home)
+
+    def configure(self, settings):
+        configure(Path(self.home.folder), settings, main=self.user)
+        self.filter.reload()
 
     def clock(self):
         return time.time() + self.ahead
@@ -37,7 +42,7 @@ class World:
         return self.sync()
 
     def connect(self, **options):
-        return AccountSync.connect("main", self.user.account, self.filter, Options(clock=self.clock, **options))
+        return AccountSync("main", self.user.account, self.filter, Options(clock=self.clock, **options))
 
     def sync(self, **options):
         """One whole pass on a new connection, as `run --once` makes. Returns its tally."""

@@ -1,11 +1,16 @@
+import time
+from contextlib import closing
+
 import pytest
 
 from spamfilterd.learning.labels import Label
 from spamfilterd.sync import scanning
 from spamfilterd.sync.account import AccountSync
-from spamfilterd.sync.visit import Options
-from tests.support.mail import ham, message, near_copy, spam
-from tests.support.world import DAY, marker_of
+from spamfilterd.sync.options import Options
+from spamfilterd.training.refitting import refit
+from tests.support.cli import spamfilterd
+from tests.support.mail import GTUBE, ham, message, near_copy, spam
+from tests.support.world import DAY, World, marker_of
 
 
 def junked(world, *numbers):
@@ -78,15 +83,82 @@ def test_a_client_that_copies_first_and_deletes_later(world):
     assert (world.where(wanted), world.label(wanted)) == (["INBOX"], Label.RESCUED)
 
 
-def test_a_twin_in_the_inbox_is_no_rescue_when_junk_is_purged_weeks_later(world):
-    (bad,) = junked(world, 1)
-    world.deliver(bad)
+@pytest.mark.parametrize("second_comes", ["with the first", "after the move", "as Junk is emptied"])
+@pytest.mark.parametrize("days", [0, 4])
+def test_a_second_delivery_is_no_rescue_when_junk_is_emptied(world, second_comes, days):
+    bad = world.deliver(spam(1), age=5)
+    if second_comes == "with the first":
+        world.deliver(bad, age=5)
+    assert world.sync()["junked"] == 1
+    if second_comes != "with the first":
+        world.deliver(bad)
+    if second_comes == "after the move":
+        world.sync()
+    world.ahead = days * DAY
+    world.user.empty("Junk")
     world.sync()
+    world.user.set_flags(marker_of(bad), "S")
+    for world.ahead in (5 * DAY, 10 * DAY):
+        world.sync()
+    assert (world.where(bad), world.label(bad), world.verdict(spam(2))) == (["INBOX"], None, "spam")
+
+
+def test_a_second_delivery_in_the_same_second_is_told_by_its_missing_keyword(tmp_path, imap_user):
+    with closing(World(tmp_path, imap_user)) as world:
+        world.sync()
+        bad = world.deliver(spam(1, text=GTUBE))
+        world.sync()
+        imap_user.deliver(bad, age=time.time() - imap_user.messages("Junk")[0].arrived)
+        world.sync()
+        imap_user.empty("Junk")
+        world.sync()
+        assert world.label(bad) is None
+
+
+def test_one_of_two_deliveries_can_be_rescued(world):
+    wanted = world.deliver(world.deliver(spam(1)))
+    world.sync()
+    world.drag(wanted, "Archive", "Junk")
+    world.sync()
+    assert world.label(wanted) is Label.RESCUED
+
+
+def test_a_rescue_counts_though_junk_is_then_emptied(world):
+    (wanted,) = junked(world, 1)
+    world.drag(wanted, "INBOX")
+    world.user.empty("Junk")
+    world.sync()
+    assert world.label(wanted) is Label.RESCUED
+
+
+def test_mail_that_was_read_and_trashed_can_still_be_dragged_to_junk(world):
+    missed = world.deliver(ham(1), flags="S", age=600)
+    world.sync()
+    for folder, label in (("Trash", Label.KEPT), ("Junk", Label.MOVED_TO_JUNK)):
+        world.drag(missed, folder)
+        world.sync()
+        assert world.label(missed) is label
+
+
+def test_a_folder_of_the_users_own_called_bulk_is_not_junk(world):
+    news = [world.deliver(message("garden", number), "Bulk", flags="S") for number in range(30)]
+    world.sync()
+    later = [world.deliver(message("garden", number)) for number in range(30, 40)]
+    assert world.sync()["junked"] == 0
+    assert {world.label(raw) for raw in news + later} <= {Label.KEPT, None}
+
+
+def test_undo_takes_a_label_out_of_the_fit(world):
+    world.configure("starter = false\nthreshold = 0.5")
+    (bad,) = junked(world, 1)
     world.ahead = 4 * DAY
     world.sync()
-    world.user.delete(marker_of(bad), "Junk")
-    world.sync()
-    assert corrections(world) == 0
+    refit(world.home, world.filter.settings, force=True)
+    assert world.label(bad) is Label.LEFT_IN_JUNK
+    spamfilterd("undo", home=world.home.folder)
+    assert (world.where(bad), world.label(bad)) == (["INBOX"], None)
+    with world.filter.learner() as learner:
+        assert tuple(learner.counts) == (40, 40)
 
 
 @pytest.mark.parametrize("junk_is_made_anew", [False, True])
@@ -128,7 +200,7 @@ def test_renumbering_and_emptying_change_nothing(world):
     assert world.store.examples.latest() == before
 
 
-def test_old_mail_that_we_never_read_counts_when_dragged_to_junk(new_world, monkeypatch):
+def test_old_mail_that_we_never_read_is_weak_spam_when_it_turns_up_in_junk(new_world, monkeypatch):
     monkeypatch.setattr(scanning, "FOLDER_LIMIT", 1)
     world = new_world
     world.user.create_folder("Junk")
@@ -137,7 +209,7 @@ def test_old_mail_that_we_never_read_counts_when_dragged_to_junk(new_world, monk
     world.sync()
     world.drag(old, "Junk")
     world.sync()
-    assert world.label(old) is Label.MOVED_TO_JUNK
+    assert world.label(old) is Label.FOUND_IN_JUNK
 
 
 def campaign(world, count):
@@ -241,7 +313,7 @@ def test_a_drag_that_only_marks_the_original_deleted_can_be_reversed(world, reve
 
 def test_our_move_is_not_the_users_in_a_second_account_on_the_same_mailbox(world):
     def look_through_the_other():
-        with AccountSync.connect("same", world.user.account, world.filter, Options(moves=False)) as sync:
+        with AccountSync("same", world.user.account, world.filter, Options(moves=False)) as sync:
             sync.reconcile()
 
     world.deliver(spam(1))
@@ -249,3 +321,13 @@ def test_our_move_is_not_the_users_in_a_second_account_on_the_same_mailbox(world
     assert world.sync()["junked"] == 1
     look_through_the_other()
     assert corrections(world) == 0
+
+
+def test_what_was_learnt_from_a_folder_is_withdrawn_when_it_turns_out_not_to_be_junk(tmp_path, maildir_user):
+    with closing(World(tmp_path / "state", maildir_user)) as world:
+        news = world.deliver(message("garden", 1), "Bulk")
+        world.sync()
+        assert world.label(news) is Label.FOUND_IN_JUNK
+        maildir_user.create_folder("Junk")
+        world.sync()
+        assert world.label(news) is None

@@ -6,9 +6,10 @@ import pytest
 from spamfilterd.errors import MailboxError
 from spamfilterd.filtering.filter import Filter
 from spamfilterd.learning.labels import Label
+from spamfilterd.mailboxes.interface import OverBudget
 from spamfilterd.sync import scanning
 from spamfilterd.sync.account import AccountSync
-from spamfilterd.sync.visit import Options, Stopped
+from spamfilterd.sync.options import Options, Stopped
 from tests.support.mail import GTUBE, ham, spam
 from tests.support.users import MaildirUser
 from tests.support.world import DAY, World, marker_of
@@ -51,10 +52,10 @@ def test_first_run_goes_by_the_received_date_and_backlog_takes_the_rest(new_worl
     flagged = world.deliver(spam(3, age=30 * DAY, text=GTUBE), flags="F")
     world.lay_history()
     assert (world.where(synced), world.where(fresh)) == (["INBOX"], ["Junk"])
-    with world.connect(backlog=True) as sync:
-        assert sync.left_for_age == 1
-        sync.reconcile()
-        assert sync.left_for_age == 0
+    for backlog, left in ((False, 1), (True, 0)):
+        with world.connect(backlog=backlog) as sync:
+            sync.reconcile()
+            assert sync.left_for_age == left
     assert (world.where(synced), world.where(flagged)) == (["Junk"], ["INBOX"])
 
 
@@ -90,10 +91,10 @@ def test_a_message_that_breaks_the_scoring_holds_up_no_other(world, monkeypatch)
     poison, bad = world.deliver(spam(1, subject="poison")), world.deliver(spam(2))
     judge = Filter.judge
 
-    def failing(self, mails):
+    def failing(self, mails, **options):
         if any(mail.message.subject == "poison" for mail in mails):
             raise ZeroDivisionError
-        return judge(self, mails)
+        return judge(self, mails, **options)
 
     monkeypatch.setattr(Filter, "judge", failing)
     assert world.sync()["not-scored"] == 1
@@ -119,7 +120,7 @@ def test_a_broken_folder_stops_no_filtering(world, caplog):
 
 def test_first_run_reads_only_the_newest_and_resumes(new_world, monkeypatch):
     monkeypatch.setattr(scanning, "FOLDER_LIMIT", 6)
-    monkeypatch.setattr("spamfilterd.sync.visit.CHUNK", 2)
+    monkeypatch.setattr("spamfilterd.sync.options.CHUNK", 2)
     world, progress = new_world, []
     mails = [world.deliver(ham(n), flags="S", age=(n + 5) * DAY) for n in reversed(range(10))][::-1]
     with pytest.raises(Stopped):
@@ -141,7 +142,7 @@ def test_mail_dragged_from_another_accounts_junk_stays(world, tmp_path):
     other = MaildirUser(tmp_path / "other")
 
     def sync_other():
-        with AccountSync.connect("other", other.account, world.filter, Options(clock=world.clock)) as sync:
+        with AccountSync("other", other.account, world.filter, Options(clock=world.clock)) as sync:
             sync.reconcile()
 
     sync_other()
@@ -161,6 +162,68 @@ def test_old_mail_that_mbsync_brings_later_is_not_junked(tmp_path, maildir_user)
             (maildir_user.path / f"new/1.{number}.host,U={number + 1}:2,").write_bytes(
                 spam(number, text=GTUBE, age=age)
             )
-        (maildir_user.path / os.fsdecode(b"new/not-utf-8-\xff")).write_bytes(ham(1))
         world.sync()
         assert [world.where(spam(number)) for number in (0, 1)] == [["INBOX"], ["Junk"]]
+
+
+def test_a_maildir_file_whose_name_is_not_utf_8_is_filtered(tmp_path, maildir_user):
+    with closing(World(tmp_path / "state", maildir_user)) as world:
+        world.sync()
+        (maildir_user.path / os.fsdecode(b"new/not-utf-8-\xff")).write_bytes(spam(1, text=GTUBE))
+        world.sync()
+        assert world.where(spam(1)) == ["Junk"]
+
+
+@pytest.mark.parametrize("keyword", ["$NotJunk", "NonJunk", "NotJunk"])
+def test_mail_that_bears_a_not_junk_keyword_is_spared(world, keyword):
+    spared, other = world.deliver(spam(1)), world.deliver(spam(2))
+    world.user.set_keywords(marker_of(spared), [keyword])
+    world.sync(backlog=True)
+    assert (world.where(spared), world.where(other), world.label(spared)) == (["INBOX"], ["Junk"], None)
+
+
+@pytest.mark.parametrize(("flags", "age"), [("S", 900 * DAY), ("S", 3600), ("", 8 * DAY)])
+@pytest.mark.parametrize("dated_by", ["Received", "Date"])
+def test_imported_mail_goes_by_the_date_in_its_header(world, flags, age, dated_by):
+    old = spam(1, age=age)
+    old = old if dated_by == "Received" else old.partition(b"\n")[2]
+    world.user.import_undated(old, flags=flags)
+    world.sync()
+    assert world.where(old) == ["INBOX"]
+
+
+def test_a_backdated_date_header_spares_no_spam(world):
+    bad = world.deliver(spam(1).replace(b"\nDate: ", b"\nDate: Mon, 1 Jan 2001 00:00:00 +0000\nX-Was: "))
+    world.sync()
+    assert world.where(bad) == ["Junk"]
+
+
+@pytest.mark.parametrize("behind", [3600, 3 * DAY, 400 * DAY])
+def test_a_clock_that_is_behind_makes_no_mail_new(world, behind):
+    world.ahead = -behind
+    cases = [("S", 900), ("S", behind), ("", behind + 5 * DAY if behind > 2 * DAY else 8 * DAY)]
+    world.user.deliver(ham(1))
+    for number, (flags, age) in enumerate(cases):
+        world.user.deliver(spam(number, age=age), flags=flags, age=age)
+    assert world.sync()["junked"] == 0
+
+
+def test_history_past_the_days_budget_waits_while_new_mail_is_filtered(new_world):
+    world = new_world
+    old = world.deliver(ham(1, age=9 * DAY), flags="S", age=9 * DAY)
+    with world.connect() as sync:
+        fetch, renewed = sync.mailbox.fetch, world.clock() + DAY
+
+        def budgeted(folder, keys, history=False):
+            if history and world.clock() < renewed:
+                raise OverBudget("enough for today", renewed)
+            return fetch(folder, keys)
+
+        sync.mailbox.fetch = budgeted
+        sync.reconcile()
+        bad = world.deliver(spam(1, text=GTUBE))
+        sync.reconcile()
+        assert (world.where(bad), world.label(old)) == (["Junk"], None)
+        world.ahead = 2 * DAY
+        sync.reconcile()
+    assert world.label(old) is Label.KEPT

@@ -1,8 +1,7 @@
 from contextlib import closing
 
-from spamfilterd.filtering.mail import Mail
-from spamfilterd.filtering.notes import note_tagged
-from spamfilterd.filtering.verdict_text import tagged
+import pytest
+
 from spamfilterd.learning.labels import Label
 from tests.support.mail import ham, marker, spam
 from tests.support.world import DAY, World, marker_of
@@ -19,8 +18,10 @@ def test_first_run_reads_the_label_table_off_the_folders(new_world):
         ("Junk/Old", "S"): Label.FOUND_IN_JUNK,
         ("INBOX", ""): None,
         ("Archive", ""): None,
-        ("INBOX", "ST"): None,
-        ("Trash", "S"): None,
+        ("INBOX", "ST"): Label.KEPT,
+        ("Trash", "S"): Label.KEPT,
+        ("Trash", ""): None,
+        ("Trash", "DS"): None,
         ("Drafts", "S"): None,
     }
     mails = {row: new_world.deliver(ham(n), row[0], flags=row[1], age=9 * DAY) for n, row in enumerate(table)}
@@ -59,11 +60,7 @@ def test_what_we_junked_is_learnt_only_after_days_and_only_if_far_above_the_cut(
     blocked = world.deliver(ham(1, subject="blocked"))
     with open(world.home.rules, "w") as rules:
         rules.write('[[rule]]\naction = "block"\nsubject = "blocked"\n')
-    with open(world.home.config) as config:
-        settings = config.read()
-    with open(world.home.config, "w") as config:
-        config.write(f"threshold = 0.5\n{settings}")
-    world.filter.reload()
+    world.configure("starter = false\nthreshold = 0.5")
     assert world.sync()["junked"] == 2
     assert world.label(blatant) is None
     world.ahead = 4 * DAY
@@ -82,28 +79,51 @@ def test_sent_mail_teaches_only_the_users_own_words_and_protects_replies(world):
     assert world.where(reply) == ["INBOX"]
 
 
-def through_classify(world, raw):
-    mail = Mail.read(raw)
-    (decision,) = world.filter.judge([mail])
-    note_tagged(world.store, mail, decision, world.clock())
-    return tagged(raw, decision)
-
-
-def test_a_procmail_users_rescue_is_known_once_it_is_read(world):
-    wanted = world.deliver(through_classify(world, spam(1)))
+@pytest.mark.parametrize("seen_in_the_inbox", [True, False])
+def test_mail_that_is_read_and_trashed_is_ham_unless_the_model_took_it_for_spam(new_world, seen_in_the_inbox):
+    world = new_world
+    world.lay_history(100)
+    mails = [world.deliver(raw, flags="S", age=600) for raw in (ham(1), spam(1))] + [world.deliver(ham(2))]
+    if seen_in_the_inbox:
+        world.sync()
+    for raw in mails:
+        world.drag(raw, "Trash")
     world.sync()
-    assert (world.where(wanted), world.label(wanted)) == (["INBOX"], None)
-    world.user.set_flags(marker_of(wanted), "S")
-    world.sync(moves=False)
-    assert world.label(wanted) is Label.RESCUED
+    assert [world.label(raw) for raw in mails] == [Label.KEPT, None, None]
 
 
-def test_a_procmail_users_drag_to_junk_is_certain(world):
-    missed = world.deliver(through_classify(world, ham(1)), "Junk")
-    caught = world.deliver(through_classify(world, spam(1)), "Junk")
-    world.sync(moves=False)
-    assert world.label(missed) is Label.MOVED_TO_JUNK
-    assert world.label(caught) is None
+def fake_reply(number, cited):
+    return spam(number, headers=f"In-Reply-To: {marker('work', cited).decode()}\n")
+
+
+def test_spam_that_a_rule_lets_through_is_not_ham_once_opened(new_world):
+    world = new_world
+    world.deliver(ham(1, sender="me@example.org"), "Sent", flags="S")
+    world.lay_history(100)
+    fake = world.deliver(fake_reply(1, cited=1))
+    world.sync()
+    world.user.set_flags(marker_of(fake), "S")
+    for world.ahead in (DAY, 9 * DAY):
+        world.sync()
+    assert (world.where(fake), world.label(fake)) == (["INBOX"], None)
+
+
+def test_dragging_fake_replies_to_junk_ends_their_protection(world):
+    for number in range(1, 6):
+        world.deliver(ham(number, sender="me@example.org", headers="Cc: friend@example.org\n"), "Sent", flags="S")
+    world.sync()
+    for number in (1, 2, 3):
+        fake = world.deliver(fake_reply(number, cited=number))
+        world.sync()
+        assert world.where(fake) == ["INBOX"]
+        world.drag(fake, "Junk")
+        world.sync()
+        assert world.verdict(fake_reply(9, cited=number)) == "spam"
+    assert world.verdict(fake_reply(9, cited=4)) == "spam"
+    assert world.verdict(fake_reply(9, cited=4).replace(b"\nFrom: ", b"\nFrom: friend@example.org\nX-Was: ")) == "ham"
+    world.drag(fake, "INBOX")
+    world.sync()
+    assert world.verdict(fake_reply(9, cited=4)) == "ham"
 
 
 def test_a_forged_verdict_header_neither_spares_nor_teaches(world):
@@ -114,7 +134,7 @@ def test_a_forged_verdict_header_neither_spares_nor_teaches(world):
 
 def test_history_parsed_by_other_processes_is_stored_alike(tmp_path, maildir_user, monkeypatch):
     monkeypatch.setattr("spamfilterd.sync.scanning.WORTH_SHARING", 1)
-    monkeypatch.setattr("spamfilterd.sync.visit.CHUNK", 3)
+    monkeypatch.setattr("spamfilterd.sync.options.CHUNK", 3)
     for number in range(20):
         maildir_user.deliver(ham(number), flags="S", age=number + 10)
     stored = []

@@ -13,7 +13,8 @@ from tests.support.users import ImapUser
 from tests.support.world import World, marker_of
 
 BEFORE, AFTER = 0, 1
-NOT_COPIED, COPIED, FLAGGED, MOVED = (BEFORE, ["move"]), (AFTER, ["copy"]), (AFTER, ["add_flags"]), (AFTER, ["move"])
+AFTER_THE_SECOND_FLAG = (2 + AFTER, ["add_flags"])  # the first is the claim
+NOT_COPIED, COPIED, FLAGGED, MOVED = (BEFORE, ["move"]), (AFTER, ["copy"]), AFTER_THE_SECOND_FLAG, (AFTER, ["move"])
 
 
 @pytest.fixture(scope="module")
@@ -129,3 +130,12 @@ def test_refused_moves_invent_no_rescue_and_hold_up_no_learning(new_world):
     assert (new_world.label(wanted), new_world.label(archived)) == (Label.RESCUED, None)
     new_world.sync()
     assert (new_world.where(archived), new_world.where(left)) == (["Archive"], ["Junk"])
+
+
+def test_a_crash_between_the_claim_and_the_journal_only_delays_the_move(new_world):
+    new_world.sync()
+    bad = new_world.deliver(spam(1, text=GTUBE))
+    with new_world.connect() as sync, pytest.raises(Crash), crashing(sync.mailbox, AFTER, ["claim"]):
+        sync.reconcile()
+    new_world.sync()
+    assert (state(new_world), new_world.label(bad)) == ([("Junk", "")], None)

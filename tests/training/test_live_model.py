@@ -22,6 +22,7 @@ from spamfilterd.training.refitting import Outcome
 from tests.support.cli import configure
 from tests.support.mail import ham, message, spam
 
+SPAM = [spam(number) for number in range(100)]
 PROBES = [message(topic, 77) for topic in ("work", "pills", "garden", "sailing")]
 
 
@@ -30,7 +31,7 @@ def running(tmp_path, monkeypatch):
     configure(tmp_path)
     with SpamFilter(tmp_path) as running:
         running.learn(*map(ham, range(100)), spam=False)
-        running.learn(*map(spam, range(100)), spam=True)
+        running.learn(*SPAM, spam=True)
         # As when a daemon runs: routine refits are not made on the spot.
         monkeypatch.setattr("spamfilterd.filtering.filter.daemon_pid", lambda home: 1)
         yield running
@@ -119,7 +120,7 @@ def test_a_refused_fit_leaves_the_old_model_and_the_new_certain_labels(running, 
 
 def test_a_refused_fit_does_not_swallow_a_forget(running, tmp_path, backwards):
     add_weak(tmp_path, "garden", Label.KEPT)
-    running.forget(spam(1))
+    assert running.forget(SPAM[1]) == 1
     with Filter(Home(tmp_path)) as filter, filter.learner() as learner:
         assert tuple(learner.counts) == (100, 99)
     assert not (tmp_path / "previous.model").exists()
