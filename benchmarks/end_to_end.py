@@ -6,7 +6,7 @@ python -m benchmarks.end_to_end [CORPUS]
 import sys
 from collections import Counter
 
-from benchmarks.mailboxes import contents, fingerprint, labelled_mail, mailbox
+from benchmarks.mailboxes import contents, fingerprint, just_received, labelled_mail, mailbox
 from spamfilterd.home import Home
 from spamfilterd.store.store import Store
 from tests.support.cli import Daemon, configure, eventually, short_home
@@ -15,7 +15,7 @@ MONTH = 30 * 86400
 
 
 def run(kind: str, mail: list[tuple[bool, bytes]]) -> bool:
-    history, later = mail[: len(mail) // 2], mail[len(mail) // 2 :]
+    history, later = mail[: len(mail) // 2], [(spam, just_received(raw)) for spam, raw in mail[len(mail) // 2 :]]
     with short_home() as home, mailbox(kind, home) as user:
         for spam, raw in history:
             user.deliver(raw, "Junk" if spam else "INBOX", flags="" if spam else "S", age=MONTH)

@@ -1,8 +1,8 @@
 """Delivers real mail to the daemon and corrects it, while processes, connections, the disk and UIDs fail.
 
-    python -m benchmarks.faults [--messages N] [--faults N] [KIND...]
+    python -m benchmarks.faults [--messages N] [--faults N] [--daemons N] [KIND...]
 
-It needs root, to mount a small disk that can fill up.
+Several daemons share the mailbox, each with a home of its own. It needs root, to mount a small disk that can fill up.
 """
 
 import argparse
@@ -12,13 +12,17 @@ import subprocess
 import sys
 import time
 from collections import Counter
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.mailboxes import KINDS, contents, fingerprint, labelled_mail, mailbox
+from benchmarks.mailboxes import KINDS, contents, fingerprint, just_received, labelled_mail, mailbox
 from spamfilterd.home import Home
 from spamfilterd.learning.labels import Label
+from spamfilterd.message.headers import Headers
 from spamfilterd.message.identity import identity
+from spamfilterd.store.deliveries import Stage
 from spamfilterd.store.store import Store
 from tests.support.cli import Daemon, configure, eventually, short_home, spamfilterd
 from tests.support.mail import GTUBE
@@ -31,95 +35,135 @@ LOCAL_FAULTS = {"kill -9": 14, "full disk": 4, "renumbering": 1}
 SERVER_FAULTS = {"kill -9": 8, "cut connection": 5, "server restart": 3, "full disk": 3, "renumbering": 1}
 
 
+@dataclass
+class Installation:
+    home: Path
+    daemon: Daemon | None = None
+    prodded_at: float = 0.0
+
+    def start(self) -> None:
+        if not self.daemon or self.daemon.process.poll() is not None:
+            self.daemon = Daemon(self.home)
+            self.daemon.wait_for("listening", seconds=600)
+
+    def has_caught_up(self, latest: bytes) -> bool:
+        """Whether it has finished its moves and dealt with the latest message."""
+        assert self.daemon and self.daemon.process.poll() is None, "the daemon died by itself"
+        with Store(Home(self.home), create=False) as store:
+            health = store.accounts.health("main")
+            stages = [each.state.stage for each in store.deliveries.of(identity(latest), Headers(latest).route())]
+            if health.error and time.monotonic() > self.prodded_at + 1:
+                self.prodded_at = time.monotonic()
+                self.signal(signal.SIGHUP)  # rather than sit out its back-off
+            idle = health.synced_at and not health.error and not store.journal.pending("main")
+            return bool(idle and stages and Stage.NEW not in stages)
+
+    def signal(self, number: int) -> None:
+        assert self.daemon
+        self.daemon.process.send_signal(number)
+
+
 class Run:
-    def __init__(self, user: User, home: Path, disks: list[Path], seed: int) -> None:
-        self.user, self.home, self.disks, self.chance = user, home, disks, random.Random(seed)
+    def __init__(self, user: User, homes: list[Path], disks: list[Path], seed: int) -> None:
+        self.user, self.disks, self.chance = user, disks, random.Random(seed)
+        self.installations = [Installation(home) for home in homes]
         self.sent: dict[bytes, str] = {}  # the flags of each message
         self.drags: dict[bytes, tuple[bytes, Label]] = {}
         self.faults: Counter[str] = Counter()
         self.interrupted_moves = 0
-        self.daemon: Daemon | None = None
+        self.latest = b""
 
     def deliver(self, spam: bool, raw: bytes, *, history: bool) -> None:
-        if spam and not history and self.chance.random() < 0.5:
-            raw = ALWAYS_SPAM + raw
+        if not history:
+            raw = ALWAYS_SPAM * (spam and self.chance.random() < 0.5) + just_received(raw)
         self.sent[fingerprint(raw)] = flags = "S" if history and not spam else ""
+        self.latest = raw
         self.user.deliver(raw, "Junk" if history and spam else "INBOX", flags=flags, age=1e6 * history)
 
     def revive(self) -> None:
-        """Returns when the daemon is at work, so that the next fault finds it there."""
-        if self.daemon and self.daemon.process.poll() is None:
-            caught_up = self.daemon.log.count("watching")
-            self.daemon.process.send_signal(signal.SIGHUP)  # rather than sit out its back-off
-            eventually(lambda: self.daemon.log.count("watching") > caught_up or self.daemon.process.poll(), 600)
-        if not self.daemon or self.daemon.process.poll() is not None:
-            self.daemon = Daemon(self.home)
-            self.daemon.wait_for("watching", seconds=600)
+        """Returns when every daemon is at work, so that the next fault finds them there."""
+        for each in self.installations:
+            each.start()
+        eventually(lambda: all(each.has_caught_up(self.latest) for each in self.installations), 600)
+
+    def signal(self, number: int) -> None:
+        for each in self.installations:
+            each.signal(number)
 
     def round(self, mail: list[tuple[bool, bytes]]) -> None:
-        assert self.daemon
         odds = SERVER_FAULTS if isinstance(self.user, ImapUser) else LOCAL_FAULTS
         (fault,) = self.chance.choices(list(odds), list(odds.values()))
         self.faults[fault] += 1
-        # Held until the mail is in, so that the fault strikes while it works.
-        self.daemon.process.send_signal(signal.SIGSTOP)
+        # Held until the mail is in, so that the fault strikes while they work, and they race each other.
+        self.signal(signal.SIGSTOP)
         for spam, raw in mail:
             self.deliver(spam, raw, history=False)
-        with Store(Home(self.home)) as store:
-            self.strike(fault, store)
-            self.interrupted_moves += len(store.journal.pending("main"))
-            self.correct(store)
+        with self.stores() as stores:
+            self.strike(fault, stores)
+            self.interrupted_moves += sum(len(store.journal.pending("main")) for store in stores)
+            self.correct(stores)
         self.revive()
 
-    def strike(self, fault: str, store: Store) -> None:
-        assert self.daemon
+    @contextmanager
+    def stores(self) -> Iterator[list[Store]]:
+        with ExitStack() as stack:
+            yield [stack.enter_context(Store(Home(each.home), create=False)) for each in self.installations]
+
+    def strike(self, fault: str, stores: list[Store]) -> None:
         if fault == "full disk":
             for disk in self.disks:
                 with suppress(OSError), open(disk / "ballast", "wb", buffering=0) as ballast:
                     while True:
                         ballast.write(bytes(1 << 22))
-        self.daemon.process.send_signal(signal.SIGCONT)
+        self.signal(signal.SIGCONT)
         aimed, deadline = self.chance.random() < 0.6, time.monotonic() + 0.8  # Dovecot tells of mail after 0.5 s
-        while aimed and time.monotonic() < deadline and not store.journal.pending("main"):
-            time.sleep(0.0002)
+        moving: list[Installation] = []
+        while aimed and time.monotonic() < deadline and not moving:
+            time.sleep(0.0005)
+            moving = [each for each, s in zip(self.installations, stores, strict=True) if s.journal.pending("main")]
         time.sleep(self.chance.uniform(0, 0.003 if aimed else 0.05))
         if fault == "kill -9":
-            self.daemon.stop(signal.SIGKILL)
+            self.chance.choice(moving or self.installations).daemon.stop(signal.SIGKILL)
         elif fault == "cut connection":
             self.user.dovecot.cut_connections()
         elif fault == "server restart":
             self.user.dovecot.restart()
         elif fault == "renumbering":
             # On a Maildir this is a sync tool's doing, which does not race other programs for each file.
-            self.daemon.process.send_signal(signal.SIGSTOP)
+            self.signal(signal.SIGSTOP)
             self.user.renumber(self.chance.choice(["INBOX", "Junk"]))
-            self.daemon.process.send_signal(signal.SIGCONT)
+            self.signal(signal.SIGCONT)
         else:
             time.sleep(0.2)
             for disk in self.disks:
                 (disk / "ballast").unlink()
 
-    def correct(self, store: Store) -> None:
+    def correct(self, stores: list[Store]) -> None:
         rescuing = self.chance.random() < 0.75
         source, target = ("Junk", self.chance.choice(["INBOX", "Archive"])) if rescuing else ("INBOX", "Junk")
         for handle, raw in _latest(self.user, source):
             name, who = fingerprint(raw), identity(raw)
-            judged = [event.action for event in store.events.about(who)] == ["kept"]
-            if name not in self.drags and (raw.startswith(ALWAYS_SPAM[:-1]) if rescuing else judged):
+            kept = all(
+                [(e.action, e.verdict != "spam") for e in s.events.about(who)] == [("kept", True)] for s in stores
+            )
+            if name not in self.drags and (raw.startswith(ALWAYS_SPAM[:-1]) if rescuing else kept):
                 if _drag(self.user, handle, source, target):
                     self.drags[name] = (who, Label.RESCUED if rescuing else Label.MOVED_TO_JUNK)
                 return
 
     def damage(self) -> dict[str, int]:
-        assert self.daemon
-        self.daemon.stop()
-        for _ in range(2):
-            spamfilterd("run", "--once", home=self.home)
+        for each in self.installations:
+            each.daemon.stop()
+        for each in self.installations * 2:
+            spamfilterd("run", "--once", home=each.home)
         found = contents(self.user)
         rescued = [name for name, (_, label) in self.drags.items() if label is Label.RESCUED]
-        with Store(Home(self.home)) as store:
-            store.db.check()
-            forgotten = [label for who, label in self.drags.values() if store.examples.label(who) is not label]
+        learnt = set()
+        with self.stores() as stores:
+            for store in stores:
+                store.db.check()
+                labels = store.examples.labels(store.examples.in_arrival_order().identities)
+                learnt |= {(who, label) for who, label in labels.items() if label.certain}
         flags = [(flags, self.sent.get(name, flags)) for name, copies in found.items() for _, flags in copies]
         return {
             "lost": sum(name not in found for name in self.sent),
@@ -127,7 +171,8 @@ class Run:
             "altered": sum(name not in self.sent for name in found) + sum(now != then for now, then in flags),
             "marked read": sum("S" in now and "S" not in then for now, then in flags),
             "rescued and junked again": sum(folder == "Junk" for name in rescued for folder, _ in found.get(name, [])),
-            "corrections forgotten": len(forgotten),
+            "corrections forgotten": len(set(self.drags.values()) - learnt),
+            "corrections invented": len(learnt - set(self.drags.values())),
         }
 
 
@@ -162,29 +207,30 @@ def _drag(user: User, handle: object, source: str, target: str) -> bool:
 
 def small_disk(stack: ExitStack, folder: Path) -> Path:
     owner = folder.stat()
-    options = f"size=300m,uid={owner.st_uid},gid={owner.st_gid},mode=755"
+    options = f"size=400m,uid={owner.st_uid},gid={owner.st_gid},mode=755"
     subprocess.run(["mount", "-t", "tmpfs", "-o", options, "tmpfs", folder], check=True)
     stack.callback(subprocess.run, ["umount", "--lazy", folder], check=True)
     return folder
 
 
-def measure(kind: str, mail: list[tuple[bool, bytes]], faults: int, seed: int) -> bool:
+def measure(kind: str, mail: list[tuple[bool, bytes]], faults: int, daemons: int, seed: int) -> bool:
     with ExitStack() as stack:
         home = small_disk(stack, stack.enter_context(short_home()))
         user = stack.enter_context(mailbox(kind, home))
         disks = [home, small_disk(stack, user.dovecot.root / "mail")] if isinstance(user, ImapUser) else [home]
-        run = Run(user, home, disks, seed)
-        stack.callback(lambda: run.daemon and run.daemon.stop(signal.SIGKILL))
+        run = Run(user, [home / str(number) for number in range(daemons)], disks, seed)
+        stack.callback(lambda: [each.daemon and each.daemon.stop(signal.SIGKILL) for each in run.installations])
         user.create_folder("Archive")
         for spam, raw in mail[:HISTORY]:
             run.deliver(spam, raw, history=True)
-        configure(home, main=user)
+        for each in run.installations:
+            configure(each.home, main=user)
         run.revive()
         later = mail[HISTORY:]
         for number in range(faults):
             run.round(later[number * len(later) // faults : (number + 1) * len(later) // faults])
         damage = run.damage()
-    print(f"{kind}: {len(run.sent):,} messages, {len(run.drags)} corrections, faults {dict(run.faults)}")
+    print(f"{kind}, {daemons} at once: {len(run.sent):,} messages, {len(run.drags)} corrections, {dict(run.faults)}")
     print(f"  {run.interrupted_moves} moves were under way when a fault struck")
     print("  " + ", ".join(f"{count} {what}" for what, count in damage.items()), flush=True)
     return not any(damage.values())
@@ -195,11 +241,12 @@ def main() -> None:
     parser.add_argument("kinds", nargs="*", default=list(KINDS), metavar="KIND", help=", ".join(KINDS))
     parser.add_argument("--messages", type=int, default=10_000)
     parser.add_argument("--faults", type=int, default=500)
+    parser.add_argument("--daemons", type=int, default=1)
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     distinct = {identity(raw): (spam, raw) for spam, raw in labelled_mail("driverdev")}
     mail = list(distinct.values())[: options.messages]
-    results = [measure(kind, mail, options.faults, options.seed) for kind in options.kinds]
+    results = [measure(kind, mail, options.faults, options.daemons, options.seed) for kind in options.kinds]
     sys.exit(not all(results))
 
 

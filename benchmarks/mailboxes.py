@@ -4,6 +4,7 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from email.utils import formatdate
 from pathlib import Path
 
 from benchmarks.corpora import corpus
@@ -24,6 +25,13 @@ def mailbox(kind: str, folder: Path) -> Iterator[User]:
 
 def labelled_mail(name: str) -> list[tuple[bool, bytes]]:
     return [(spam, path.read_bytes()) for spam, path in corpus(name)]
+
+
+def just_received(raw: bytes) -> bytes:
+    """With a Received field of now on top, since mail that is old by that date is never junked."""
+    if raw.startswith(b"From "):
+        raw = raw.partition(b"\n")[2]
+    return f"Received: by mx.example.org; {formatdate()}\n".encode() + raw
 
 
 def fingerprint(raw: bytes) -> bytes:
