@@ -31,21 +31,27 @@ SHOWN = 50
     metavar="ACTION",
     help=f"Only these: {', '.join(Action)}.",
 )
+@click.option(
+    "--verdict", "verdicts", multiple=True, type=click.Choice(["spam", "unsure", "ham"]), help="Only mail judged so."
+)
 @click.option("--json", "as_json", is_flag=True, help="A JSON line a decision.")
 @HOME_OPTION
-def command(limit: int | None, since: float | None, actions: tuple[str, ...], as_json: bool) -> None:
+def command(
+    limit: int | None, since: float | None, actions: tuple[str, ...], verdicts: tuple[str, ...], as_json: bool
+) -> None:
     """List decisions and corrections, oldest first.
 
-    The number on each line is the one that `undo` takes.
+    The number on each line stands for its message in `undo`, `explain`, `learn`, `allow` and `block`.
 
     \b
     Examples:
       spamfilterd log
       spamfilterd log --since 2d --action junked
+      spamfilterd log --verdict unsure
     """
     count = limit or (-1 if since or as_json else SHOWN)
     with Store(current_home(), create=False) as store:
-        events = store.events.latest(count, actions or tuple(Action), since or 0.0)
+        events = store.events.latest(count, actions or tuple(Action), since or 0.0, verdicts)
     for event in events:
         if as_json:
             print_json(as_record(event))

@@ -12,7 +12,13 @@ import click
 
 from spamfilterd.cli.common import HOME_OPTION, JOBS_OPTION, current_home, progress_bars, require_accounts, warn
 from spamfilterd.config import load_settings
-from spamfilterd.filtering.event_text import counted, describe_backlog, describe_event, describe_learnt
+from spamfilterd.filtering.event_text import (
+    counted,
+    describe_backlog,
+    describe_event,
+    describe_learnt,
+    describe_removal,
+)
 from spamfilterd.filtering.filter import Filter
 from spamfilterd.home import Home
 from spamfilterd.locks import daemon_lock
@@ -22,6 +28,7 @@ from spamfilterd.store.store import Store
 from spamfilterd.sync.dry_run import scratch_copy
 from spamfilterd.sync.once import Result, catch_up
 from spamfilterd.sync.options import Options, Stopped
+from spamfilterd.sync.registry import drop_removed
 
 log = logging.getLogger("spamfilterd")
 
@@ -79,6 +86,9 @@ def run_once(home: Home, options: Options) -> int:
                 click.echo(f"{printable(name)}: {_summary(result, options.dry_run)}")
         if not options.dry_run:
             filter.refit_if_due()
+            with Store(home) as store:
+                for name in drop_removed(store, filter.settings.accounts, options.clock()):
+                    click.echo(describe_removal(name))
     return int(failed)
 
 

@@ -17,6 +17,7 @@ from spamfilterd.store.journal import Move
 from spamfilterd.store.store import Store
 from spamfilterd.sync.account import AccountSync
 from spamfilterd.sync.options import Options
+from spamfilterd.sync.registry import register
 
 
 @click.command()
@@ -41,6 +42,9 @@ def command(messages: tuple[str, ...], since: float | None, ham: bool) -> int:
     home, put_back = current_home(), 0
     with Filter(home) as filter:
         require_accounts(filter.settings, home)
+        with Store(home) as store:
+            for name in filter.settings.accounts:
+                register(home, store, name, filter.settings.accounts)
         moves = [move for move in _chosen(filter.store, messages, since) if move.account in filter.settings.accounts]
         if not moves:
             raise UserError("there is no move to undo; `spamfilterd log` shows what was done")

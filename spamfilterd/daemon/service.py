@@ -21,11 +21,13 @@ from spamfilterd.daemon.server import SpamdServer
 from spamfilterd.daemon.systemd import SystemdNotifier
 from spamfilterd.daemon.worker import Worker
 from spamfilterd.errors import UserError
+from spamfilterd.filtering.event_text import describe_removal
 from spamfilterd.filtering.failures import EXPECTED, describe
 from spamfilterd.filtering.filter import Filter
 from spamfilterd.home import Home
 from spamfilterd.store.store import Store
 from spamfilterd.sync.options import Options, Stopped
+from spamfilterd.sync.registry import drop_removed
 from spamfilterd.training.refitting import Outcome
 
 log = logging.getLogger(__name__)
@@ -183,6 +185,8 @@ class Service:
                     noticed_at = time.monotonic()
                     with Store(self.home) as store:
                         send_due_notices(store, self._filter.settings, self.options.clock())
+                        for name in drop_removed(store, self._filter.settings.accounts, self.options.clock()):
+                            log.info("%s", describe_removal(name))
             except Stopped:
                 return
             except Exception as error:

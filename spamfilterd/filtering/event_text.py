@@ -43,3 +43,7 @@ def describe_learnt(tally: Counter[str]) -> str:
 
 def describe_backlog(count: int) -> str:
     return f"left {counted(count, 'unread message')} alone as too old to junk; `run --backlog` takes those too"
+
+
+def describe_removal(account: str) -> str:
+    return printable(f"{account}: out of the config for a month, so its log and its record of folders were deleted")

@@ -3,6 +3,7 @@
 from spamfilterd.filtering.decision import Decision
 from spamfilterd.filtering.mail import Mail
 from spamfilterd.message.display import printable
+from spamfilterd.message.headers import Headers
 from spamfilterd.store.events import Action, Event
 from spamfilterd.store.store import Store
 from spamfilterd.store.tags import Tag
@@ -12,7 +13,8 @@ _TEXT_LIMIT = 200
 
 def event_for(action: Action, mail: Mail, decision: Decision | None, now: float) -> Event:
     sender, subject = (printable(text[:_TEXT_LIMIT]) for text in (mail.message.sender, mail.message.subject))
-    event = Event(now, action, mail.identity, sender, subject)
+    address = next(iter(Headers(mail.raw).addresses("from")), "")
+    event = Event(now, action, mail.identity, sender, subject, address=address if len(address) <= _TEXT_LIMIT else "")
     if decision is None:
         return event
     return event._replace(verdict=decision.verdict, score=decision.score, cut=decision.cut, rule=decision.rule)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from spamfilterd.store.database import Database
 
 EVENT_LIMIT = 100_000
+REASONS_LIMIT = 10_000  # so many of the latest events keep their reasons
 
 
 class Action(StrEnum):
@@ -38,6 +39,8 @@ class Event(NamedTuple):
     score: float | None = None
     cut: float | None = None
     rule: str | None = None
+    address: str | None = None  # in From, as rules read it; None if format 1 stored the event
+    reasons: str | None = None  # as filtering.reasons packs them
     id: int | None = None
 
 
@@ -53,6 +56,9 @@ class Events:
         number = self.db.execute(_INSERT, event).lastrowid or 0
         if number % 1000 == 0:
             self.db.execute("DELETE FROM events WHERE id <= ?", (number - EVENT_LIMIT,))
+            self.db.execute(
+                "UPDATE events SET reasons = NULL WHERE id <= ? AND reasons NOT NULL", (number - REASONS_LIMIT,)
+            )
         return number
 
     def conclude(self, number: int, action: Action) -> None:
@@ -64,10 +70,14 @@ class Events:
     def about(self, identity: bytes) -> list[Event]:
         return self._select("identity = ? ORDER BY id", identity)
 
-    def latest(self, count: int, actions: Sequence[str] = tuple(Action), since: float = 0.0) -> list[Event]:
-        """Oldest first."""
-        marks = ",".join("?" * len(actions))
-        return self._select(f"action IN ({marks}) AND at >= ? ORDER BY id DESC LIMIT ?", *actions, since, count)[::-1]
+    def latest(
+        self, count: int, actions: Sequence[str] = tuple(Action), since: float = 0.0, verdicts: Sequence[str] = ()
+    ) -> list[Event]:
+        """Oldest first. With `verdicts`, only those that have one of them."""
+        condition = f"action IN ({','.join('?' * len(actions))}) AND at >= ?"
+        if verdicts:
+            condition += f" AND verdict IN ({','.join('?' * len(verdicts))})"
+        return self._select(f"{condition} ORDER BY id DESC LIMIT ?", *actions, since, *verdicts, count)[::-1]
 
     def counts(self, since: float) -> dict[str, int]:
         return dict(self.db.execute("SELECT action, count(*) FROM events WHERE at >= ? GROUP BY action", (since,)))

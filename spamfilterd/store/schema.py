@@ -103,6 +103,12 @@ MIGRATIONS = (
     CREATE INDEX events_identity ON events (identity);
     """,
     """
+    ALTER TABLE accounts ADD COLUMN serial INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE accounts ADD COLUMN missing_since REAL;
+    UPDATE accounts SET serial = random();
+    ALTER TABLE events ADD COLUMN address TEXT;
+    ALTER TABLE events ADD COLUMN reasons TEXT;
+
     ALTER TABLE labels DROP COLUMN worth;
     -- The Message-IDs from Sent that were cited by what the user called spam.
     CREATE TABLE spam_citations (

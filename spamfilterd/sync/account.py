@@ -15,7 +15,6 @@ from typing import Self
 from spamfilterd.config import Account
 from spamfilterd.errors import MailboxError
 from spamfilterd.filtering.filter import Filter
-from spamfilterd.locks import locked
 from spamfilterd.mailboxes.connect import open_mailbox
 from spamfilterd.store.copies import Status
 from spamfilterd.store.deliveries import Stage
@@ -32,6 +31,7 @@ from spamfilterd.sync.observations import UndoAsked
 from spamfilterd.sync.options import Options, chunks
 from spamfilterd.sync.reading import CopyReader
 from spamfilterd.sync.recording import Recorder
+from spamfilterd.sync.registry import accounts_locked, register
 from spamfilterd.sync.rescore_recent import rescore_recent, still_in_junk
 from spamfilterd.sync.scanning import Scanner
 
@@ -41,20 +41,16 @@ MANY, MANY_EVERY = 5_000, HOUR
 REMEMBERED_FOR = 180 * DAY  # a delivery that is in no folder that we read
 
 
-def register(store: Store, name: str, account: Account) -> None:
-    store.accounts.register(name, account.maildir or f"{account.user}@{account.host}")
-
-
 class AccountSync:
     def __init__(self, name: str, account: Account, filter: Filter, options: Options, *, watch: bool = False) -> None:
         """Connects to the account. With `watch`, its mailbox's `wait` hears of changes at once."""
         self._name, self._filter, self._options = name, filter, options
         with ExitStack() as stack:
             self._store = store = stack.enter_context(Store(filter.home))
-            register(store, name, account)
+            self._serial = register(filter.home, store, name, filter.settings.accounts | {name: account})
             self.mailbox = mailbox = open_mailbox(account, read_only=options.read_only, watch=watch, ledger=store.db)
             stack.callback(mailbox.close)
-            owner = _digest(socket.gethostname(), filter.home.data_folder, store.db.get("database_id"), name)[:8]
+            owner = _digest(socket.gethostname(), filter.home.data_folder, self._serial)[:8]
             self._resources = stack.pop_all()
         self._folders = folders = FolderTable(name, account.watch, mailbox, store, options.clock)
         self._reader = reader = CopyReader(mailbox, folders, store, options.clock)
@@ -79,7 +75,9 @@ class AccountSync:
 
     @contextmanager
     def _turn(self) -> Iterator[None]:
-        with locked(self._filter.home, f"account-{_digest(self._name)[:16]}"):
+        with accounts_locked(self._filter.home, [self._name]):
+            if self._store.accounts.serial(self._name) != self._serial:
+                raise MailboxError("the account has been renamed or reset, so its sync must start again")
             try:
                 yield
             finally:

@@ -7,8 +7,9 @@ from typing import NamedTuple
 from spamfilterd.filtering.failures import EXPECTED, describe
 from spamfilterd.filtering.filter import Filter
 from spamfilterd.store.store import Store
-from spamfilterd.sync.account import AccountSync, register
+from spamfilterd.sync.account import AccountSync
 from spamfilterd.sync.options import Options
+from spamfilterd.sync.registry import register
 
 
 class Result(NamedTuple):
@@ -31,8 +32,10 @@ def catch_up(filter: Filter, name: str, options: Options) -> Result:
 
 def note_failure(filter: Filter, name: str, error: BaseException, now: float) -> str:
     """Keeps it for `status`, if the database can be written."""
-    text = describe(error, filter.home)
-    with suppress(*EXPECTED, KeyError), Store(filter.home) as store:
-        register(store, name, filter.settings.accounts[name])
+    text, accounts = describe(error, filter.home), filter.settings.accounts
+    if name not in accounts:
+        return text
+    with suppress(*EXPECTED), Store(filter.home) as store:
+        register(filter.home, store, name, accounts)
         store.accounts.failed(name, text, now)
     return text

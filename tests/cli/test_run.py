@@ -160,6 +160,10 @@ def test_log_lists_decisions_as_text(taught, three_junked):
     assert [(line["action"], line["verdict"], line["account"]) for line in log(taught)] == [
         ("junked", "spam", "main")
     ] * 3
+    three_junked.deliver(ham(1))
+    spamfilterd("run", "--once", home=taught)
+    assert [line["action"] for line in log(taught, "--verdict", "ham", "--verdict", "unsure")] == ["kept"]
+    assert [line["action"] for line in log(taught, "--verdict", "spam", "-n", 2)] == ["junked"] * 2
     shown = spamfilterd("log", "-n", 2, home=taught).out
     assert (shown.count("\n"), "\x1b" in shown) == (2, False)
     assert log(taught, "--since", time.strftime("%F", time.localtime(time.time() + 2 * 86400))) == []
