@@ -51,6 +51,23 @@ def test_any_bytes(raw):
     check(raw)
 
 
+CSS = rb"""
+    color: background: font: font-size: opacity: transform: clip: clip-path: margin: inset: height: overflow: scale:
+    text-shadow: filter: position:absolute; --a: var(--a) var( rgb( hsl( oklch( color( calc( min( rect( inset( polygon(
+    scale( matrix( translate( opacity( url( ) ) ) , / * - 0 0 1 1e99 50% 2em 3px none inherit initial #fff ; ; \ "
+    /* */ !important { } } @media ( width < >= and not : p .a #b > + ~ [x] :not( :nth-child( | &#xd800; &#0;
+""".split()
+STYLES = st.lists(st.sampled_from([*CSS, b" ", b" "]), max_size=14).map(b"".join).map(bytes.decode)
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=500)
+@given(STYLES, STYLES)
+@example("p", "color:color()")
+def test_any_style(sheet, style):
+    page = f"<style>{sheet}{{{style}}}</style><p class=a style='{style}'>a<font color='{style}' style='{sheet}'>b"
+    check(HTML + page.encode())
+
+
 @pytest.mark.parametrize("name", DENSE)
 def test_hostile_mail(name):
     check(DENSE[name]())

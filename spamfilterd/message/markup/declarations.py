@@ -29,6 +29,11 @@ _INDIRECT = re.compile(r"--|var\(|inherit|initial|unset|revert|\\")
 _URL = re.compile(r"url\([^)]*+\)?")
 _COMPONENT = re.compile(r"(?:[^\s,/(]++|\((?:[^()]++|\([^()]*+\))*+\))++")
 _CALL = re.compile(r"([a-z0-9]++)\(([^()]*+)\)")
+_CALLS = re.compile(r"none|(?:[a-z0-9-]++\((?:[^()]++|\([^()]*+\))*+\) ?)++")
+_BACKGROUND_PART = re.compile(
+    r"[-+.\d].*|.*\)|none|(?:no-)?repeat(?:-[xy])?|space|round|scroll|fixed|local|top|bottom|left|right|center"
+    r"|cover|contain|auto|\w+-box"
+)
 _FONT = re.compile(
     r"(?:(?:normal|italic|oblique|small-caps|bold|bolder|lighter|[1-9]00)\s++)*+([^\s/]++)(?:\s*+/\s*+\S++)?\s++\S"
 )
@@ -120,6 +125,8 @@ def read_declaration(declaration: str, quirks: bool) -> tuple[Facts, bool]:
     name = name.strip(" \t\r\n\f")
     if name not in _PROPERTIES and not name.startswith("--"):
         return (), False
+    if not value.isascii():  # so that Python takes no other character for a space
+        value = value.encode("ascii", "replace").decode()
     value, important = _IMPORTANT.subn("", " ".join(_URL.sub("url()", value).split()))
     value = value.rstrip()[:_VALUE_LENGTH]
     if name.startswith("--"):
@@ -158,10 +165,10 @@ def _has_image(value: str, _: bool) -> bool:
 
 def _background(value: str, _: bool) -> tuple[Colour | str, bool] | None:
     components = _COMPONENT.findall(value)
-    colour = next(filter(None, (_colour(component, False) for component in components)), None)
-    if colour or _has_image(value, False) or "none" in components:
-        return colour or (0, 0, 0, 0), _has_image(value, False)
-    return None
+    colours = {component: _colour(component, False) for component in components}
+    if not components or not all(colour or _BACKGROUND_PART.fullmatch(part) for part, colour in colours.items()):
+        return None
+    return next(filter(None, colours.values()), (0, 0, 0, 0)), _has_image(value, False)
 
 
 def _font_size(value: str, quirks: bool) -> tuple[float, float] | None:
@@ -182,6 +189,8 @@ def _opacity(value: str, _: bool) -> float | None:
 
 
 def _filter_opacity(value: str, _: bool) -> float | None:
+    if not _CALLS.fullmatch(value):
+        return None
     return next((_opacity(argument.strip(), False) for name, argument in _CALL.findall(value) if name == "opacity"), 1)
 
 
@@ -199,6 +208,11 @@ def _is_collapsed_height(value: str, quirks: bool) -> bool | None:
 
 def _leaves_room(value: str, quirks: bool) -> bool | None:
     return any((read_length(component, quirks) or 0) > 2 * LEGIBLE for component in _COMPONENT.findall(value))
+
+
+def _is_padded_below(value: str, quirks: bool) -> bool | None:
+    sides = _COMPONENT.findall(value)
+    return _leaves_room(sides[2 if len(sides) > 2 else 0], quirks) if sides else None
 
 
 def _overflow(value: str, _: bool) -> tuple[bool, bool] | None:
@@ -242,8 +256,10 @@ def _translation(value: str, _: bool) -> bool:
     return any(_is_far(part, False) for part in _COMPONENT.findall(value) if not part.endswith("%"))
 
 
-def _transform(value: str, _: bool) -> float:
+def _transform(value: str, _: bool) -> float | None:
     """The factor by which it scales the box: 0 if it moves it off the page or turns it edge on."""
+    if not _CALLS.fullmatch(value):
+        return None
     factor = 1.0
     for name, arguments in _CALL.findall(value):
         if name.startswith("scale"):
@@ -259,7 +275,7 @@ def _transform(value: str, _: bool) -> float:
 
 def _clips_all(value: str, _: bool) -> bool:
     """For `clip` and `clip-path`: whether the shape has no room for text."""
-    if not (call := _CALL.match(value)):
+    if not (call := _CALL.fullmatch(value)):
         return False
     shape, components = call[1], _COMPONENT.findall(call[2].partition(" at ")[0].partition(" round ")[0])
     sizes = [read_length(component, True) for component in components]
@@ -321,6 +337,7 @@ _PROPERTIES: dict[str, tuple[Callable[[str, bool], Any], tuple[str, ...]]] = {
     "height": (_is_collapsed_height, ("no_height",)),
     "max-height": (_is_collapsed_height, ("no_max_height",)),
     "min-height": (_leaves_room, ("min_height",)),
+    "padding": (_is_padded_below, ("padded",)),
     "padding-bottom": (_leaves_room, ("padded",)),
     "position": (_POSITION, ("position",)),
     "left": (_is_far, ("far_left",)),
@@ -341,3 +358,4 @@ _PROPERTIES: dict[str, tuple[Callable[[str, bool], Any], tuple[str, ...]]] = {
     "clip-path": (_clips_all, ("clip_path",)),
     "-webkit-clip-path": (_clips_all, ("clip_path",)),
 }
+_PROPERTIES["all"] = (lambda *_: None, tuple(sorted({fact for _, facts in _PROPERTIES.values() for fact in facts})))

@@ -24,6 +24,13 @@ _SELECTOR = re.compile(rf"(?:[^,\[(\\]++|{_BRACKETED})++")
 _STEP = re.compile(rf"\s*+([>+~]?)\s*+((?:[^\s>+~\[(\\]++|{_BRACKETED})++)")
 _ARGUMENTS = re.compile(r"\[[^\]]*+\]|\(.*\)|\\.")
 _NESTED_COMBINATOR = re.compile(r":(?:has\(|(?:is|not|where)\(.*?[\w\])*](?:\s++[\w.#\[*:]|\s*+~))|\sof\s")
+_QUOTED_OR_ESCAPED = re.compile(r"\[[^\[\]]*+\]|\([^()]*+\)|\\.")
+_INVALID = re.compile(
+    r"""[.#][\d\s,] | [!$%^=?/;] | (?:\A|,)\s*+(?:,|\Z) | :(?!:|-webkit-|first-|last-|only-|nth-|focus|any-link|link
+    |visited|hover|active|target|before|after|root|empty|checked|disabled|enabled|not|is|where|has|lang|host|marker
+    |selection|placeholder|backdrop|file-selector-button)""",
+    re.VERBOSE | re.IGNORECASE,
+)
 _NAME = re.compile(r"[.#]?[\w-]++")
 _PLAIN = re.compile(r"[.#]?(?!\d)[\w-]++")
 _PLAIN_SPECIFICITY = {"#": (1, 0, 0), ".": (0, 1, 0)}
@@ -42,8 +49,12 @@ class Selector(NamedTuple):
 
 
 def read_selectors(prelude: str, quirks: bool) -> list[Selector]:
-    """The selectors of a comma-separated list. In quirks mode the case of classes and ids does not count."""
-    texts = _SELECTOR.findall(prelude) if "," in prelude else [prelude]
+    """The selectors of a comma-separated list, or none if one is invalid. In quirks mode, names have no case."""
+    texts = [prelude]
+    if "," in prelude:
+        texts = _SELECTOR.findall(prelude)
+        if _INVALID.search(_QUOTED_OR_ESCAPED.sub("x", prelude)):
+            return []
     return [found for text in texts if len(text) < _SELECTOR_LENGTH and (found := _read_selector(text.strip(), quirks))]
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from itertools import chain
 from operator import itemgetter
+from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
@@ -30,6 +31,13 @@ _CACHED_SHEET = 32 * 1024  # characters. A sender's mail mostly has the same she
 
 _Rule = tuple[tuple[int, int, int], int, Selector, str]  # specificity, place in the page, selector, declarations
 _Names = tuple[str, str | None, str | None]  # an element's tag, classes and id
+_Candidates = list[tuple[Steps, Declarations]]
+
+
+class _Index(NamedTuple):
+    rules: dict[str, list[_Rule]]  # by their selectors' keys
+    ancestor_keys: set[str]
+    classes: set[str]  # that any key names, without the dot
 
 
 class Sheets:
@@ -40,10 +48,10 @@ class Sheets:
         self._matcher = Matcher(tree)
         self._seen: set[str] = set()  # the ancestor keys that elements have had so far
         self._certain: dict[_Names, tuple[Declarations, ...]] = {}
-        self._conditional: dict[_Names, list[tuple[Steps, Declarations]]] = {}
+        self._conditional: dict[_Names, _Candidates] = {}
         sheets = [style.text(deep=False) for style in tree.document.tags("style") if _applies(style.attributes)]
-        file_rules = _cached_rules if sum(map(len, sheets)) + len(sheets) < _CACHED_SHEET else _file_rules
-        self._rules, self._ancestor_keys = file_rules(tuple(sheets), tree.quirks)
+        index = _cached_index if sum(map(len, sheets)) + len(sheets) < _CACHED_SHEET else _index
+        self._rules, self._ancestor_keys, self._classes = index(tuple(sheets), tree.quirks)
         self.has_rules = bool(self._rules)
 
     @property
@@ -53,13 +61,25 @@ class Sheets:
 
     def matching(self, node: LexborNode, tag: str, attributes: Mapping[str, str | None]) -> tuple[Declarations, ...]:
         """From the weakest to the strongest. The element's ancestors must have been asked about first."""
-        names = (tag, attributes.get("class"), attributes.get("id"))
+        # Most classes and ids are for other screens or programs, and no rule in force names them.
+        if classes := attributes.get("class"):
+            classes = classes.lower() if self._quirks else classes
+            if self._classes.isdisjoint(classes.split()):
+                classes = None
+        if id_ := attributes.get("id"):
+            id_ = f"#{id_.lower() if self._quirks else id_}"
+            if id_ not in self._rules and id_ not in self._ancestor_keys:
+                id_ = None
+        names = (tag, classes, id_)
         if (certain := self._certain.get(names)) is not None:
             return certain
         matcher = self._matcher
         if matcher.budget <= 0:
             return ()
-        candidates = self._conditional.get(names) or self._find_candidates(*names)
+        candidates = self._conditional.get(names) or self._find_candidates(tag, classes, id_)
+        if not candidates:
+            self._certain[names] = ()
+            return ()
         matcher.budget -= len(candidates)
         found = tuple([block for steps, block in candidates if not steps or matcher.matches(node, steps)])
         if len(found) > _RULES_KEPT_APART:
@@ -70,26 +90,27 @@ class Sheets:
             self._certain[names] = found
         return found
 
-    def _find_candidates(self, tag: str, classes: str | None, id_: str | None) -> list[tuple[Steps, Declarations]]:
+    def _find_candidates(self, tag: str, classes: str | None, id_key: str | None) -> _Candidates:
+        """The rules that an element of these names may match, from the weakest to the strongest."""
         keys = {"*", tag.rstrip(RENAMED)}
-        if classes:
-            keys.update([f".{name}" for name in (classes.lower() if self._quirks else classes).split()])
-        if id_:
-            keys.add(f"#{id_.lower() if self._quirks else id_}")
-        if awakened := (keys & self._ancestor_keys) - self._seen:
-            self._seen |= awakened
-            self._certain.clear()
-            self._conditional.clear()
-        rules = [rule for key in self._rules.keys() & keys for rule in self._rules[key]]
-        self._matcher.budget -= len(rules)
+        if classes or id_key:
+            keys.update([f".{name}" for name in (classes or "").split()], [id_key or "*"])
+            if awakened := (keys & self._ancestor_keys) - self._seen:
+                self._seen |= awakened
+                self._certain.clear()
+                self._conditional.clear()
+        rules: list[_Rule] = []
+        for key in keys:
+            rules += self._rules.get(key, ())
+        rules.sort()
+        matcher = self._matcher
+        matcher.budget -= len(rules)
         candidates = []
-        for _, _, (_, ancestor_key, _, steps), text in sorted(rules):
-            if not ancestor_key or ancestor_key in self._seen:
-                self._matcher.budget -= len(text) // 20 if len(text) >= CACHED_LENGTH else 0
-                if self._matcher.budget <= 0:
-                    break
+        for _, _, (_, ancestor_key, _, steps), text in rules:
+            if matcher.budget > 0 and (not ancestor_key or ancestor_key in self._seen):
+                matcher.budget -= len(text) // 20 if len(text) >= CACHED_LENGTH else 0
                 block = read_declarations(text, self._quirks)
-                if (block.normal or block.important) and (not steps or self._matcher.may_match(steps)):
+                if (block.normal or block.important) and (not steps or matcher.may_match(steps)):
                     candidates.append((steps, block))
         return candidates
 
@@ -99,18 +120,17 @@ def _applies(attributes: Mapping[str, str | None]) -> bool:
     return is_css and media_applies(attributes.get("media") or "")
 
 
-def _file_rules(sheets: tuple[str, ...], quirks: bool) -> tuple[dict[str, list[_Rule]], set[str]]:
-    """The rules by their selectors' keys, and the keys that any of them wants of an ancestor."""
+def _index(sheets: tuple[str, ...], quirks: bool) -> _Index:
     rules: dict[str, list[_Rule]] = {}
     ancestor_keys = set()
     for place, (prelude, text) in enumerate(chain.from_iterable(map(_split_rules, sheets))):
         for selector in read_selectors(prelude, quirks):
             rules.setdefault(selector.key, []).append((selector.specificity, place, selector, text))
             ancestor_keys.add(selector.ancestor_key)
-    return rules, ancestor_keys
+    return _Index(rules, ancestor_keys, {key[1:] for key in chain(rules, ancestor_keys) if key.startswith(".")})
 
 
-_cached_rules = lru_cache(maxsize=32)(_file_rules)
+_cached_index = lru_cache(maxsize=32)(_index)
 
 
 def _split_rules(sheet: str) -> Iterator[tuple[str, str]]:

@@ -47,7 +47,7 @@ def parse_tree(source: str, tag_limit: int) -> Tree:
     if end < len(source):
         source = source[:end] + _LIKELY_TAG.sub(" ", source[end:])
     if tags * _copied_length(source) > COPY_LIMIT:
-        source = _FORMATTING_TAG.sub(rf"\g<0>{RENAMED}", source)
+        source = _FORMATTING_TAG.sub(lambda tag: tag[0] + RENAMED, source)
     doctype = _DOCTYPE.match(source)
     document = LexborHTMLParser(source, options=LexborDocumentOptions.WO_EVENTS)
     return Tree(document, not doctype or _is_quirks_doctype(doctype[1]), tags, overloaded)

@@ -79,7 +79,10 @@ def read_colour(value: str) -> Colour | None:
         return red, green, blue, 1.0
     from tinycss2.color4 import Color, parse_color
 
-    colour = parse_color(value)
+    try:
+        colour = parse_color(value)
+    except ValueError:  # for an empty color()
+        return None
     if not isinstance(colour, Color):
         return None
     if colour.space in ("srgb", "hsl", "hwb"):
