@@ -15,12 +15,15 @@ import tracemalloc
 import unicodedata
 from collections.abc import Callable, Iterator
 from email.message import Message as ReferenceMessage
-from html.parser import HTMLParser
 from pathlib import Path
 
 from benchmarks.corpora import STREAMS, corpus, folder
+from spamfilterd.message.body import TAG_LIMIT
+from spamfilterd.message.cleaning import clean
 from spamfilterd.message.headers import Headers
 from spamfilterd.message.identity import identity
+from spamfilterd.message.limits import TEXT_LIMIT
+from spamfilterd.message.markup.page import read_page
 from spamfilterd.message.parse import parse
 from spamfilterd.message.tagging import tag
 from tests.support.dress import DRESSES, STORAGE_DRESSES, text_of
@@ -34,7 +37,6 @@ HOSTILE_SECONDS = 0.5
 # Where a reference does not give what a reader sees.
 WRONG_REFERENCES = {
     "assassin/data/04396.eml": "it leaves damaged base64 undecoded",
-    **{f"assassin/data/{name}.eml": "it keeps hidden text" for name in ("01872", "02270", "03180", "03658")},
     "driverdev/data/09381.eml": "it keeps Greek look-alikes in English words",
     "plain_emails/raw_email_incorrect_header.eml": "it takes header lines for text",
     "rfc2822/example13.eml": "it takes header lines for text",
@@ -44,15 +46,9 @@ WRONG_REFERENCES = {
 }
 
 
-class _PageText(HTMLParser):
-    def __init__(self, source: str) -> None:
-        super().__init__()
-        self.text = ""
-        self.feed(source.replace("<![", "<!"))
-
-    def handle_data(self, data: str) -> None:
-        if self.cdata_elem is None and self.lasttag != "title":
-            self.text += data + " "
+def _page_text(source: str) -> str:
+    """By our own reader, which `benchmarks.browser` holds against Chromium. What is checked here is the decoding."""
+    return clean(read_page(source, TAG_LIMIT).text, TEXT_LIMIT)
 
 
 def _reference_texts(message: ReferenceMessage) -> Iterator[str]:
@@ -63,7 +59,7 @@ def _reference_texts(message: ReferenceMessage) -> Iterator[str]:
                 text = text_of(part, data, "replace")
             except LookupError:
                 text = data.decode(errors="replace")
-            yield _PageText(text).text if part.get_content_subtype() == "html" else text
+            yield _page_text(text) if part.get_content_subtype() == "html" else text
 
 
 def _words(text: str) -> list[str]:
@@ -74,8 +70,6 @@ def _agrees(raw: bytes, references: list[str]) -> bool:
     """Whether our text holds the first words of one of the reference's text parts, if any has words."""
     message = parse(raw)
     starts = [words[:WORDS_COMPARED] for words in map(_words, references) if words]
-    if "hidden-text" in message.structure or "image-only" in message.structure:
-        return bool(message.text or message.links or "image-only" in message.structure)  # the references see too much
     return not starts or any(
         sum(word in message.text for word in words) >= WORDS_NEEDED * len(words) for words in starts
     )
@@ -83,7 +77,7 @@ def _agrees(raw: bytes, references: list[str]) -> bool:
 
 def _expected_texts(expected: dict) -> list[str]:
     bodies = [expected["parts"][number]["body"] for number in {*expected["text_body"], *expected["html_body"]}]
-    return [body["Text"] if "Text" in body else _PageText(body.get("Html", "")).text for body in bodies]
+    return [body["Text"] if "Text" in body else _page_text(body.get("Html", "")) for body in bodies]
 
 
 def _report(name: str, count: int, failures: list[Path]) -> bool:
@@ -166,7 +160,7 @@ def _bogofilter_seconds(database: str, option: str, paths: list[Path]) -> float:
 
 
 def speed() -> bool:
-    for name in STREAMS:
+    for name in ("household", "inbox", *STREAMS):
         rows = corpus(name)
         with tempfile.TemporaryDirectory() as database:
             _bogofilter_seconds(database, "-s", [path for spam, path in rows if spam])

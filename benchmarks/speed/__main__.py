@@ -12,10 +12,12 @@ ROWS = {
     "single": single.one_message,
     "socket": sockets.beside_rspamd,
     "learn": bulk.learning,
-    "correction": single.one_correction,
+    "correction": single.correction_by_daemon,
+    "stored": single.one_correction,
     "backlog": mailbox.backlog,
     "latency": mailbox.latency,
     "memory": memory.measure,
+    "replays": commands.beside_release,
     "commands": commands.small_and_large,
 }
 

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import resource
 import statistics
 import subprocess
 import time
@@ -9,17 +10,36 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from benchmarks.corpora import corpus
+from benchmarks.processes import cpu_seconds
 from tests.support.cli import PROGRAM
 
 Command = Sequence[object]
 
 
-def run(command: Command, stdin: Path | None = None) -> float:
-    """Seconds for the whole process. Exit codes up to 2 are verdicts, so what shows a failure is stderr."""
+# With "cpu", a process is timed by its CPU time and its children's, which a busy machine upsets less.
+CLOCK = os.environ.get("SPAMFILTERD_CLOCK", "wall")
+
+
+def _now() -> float:
+    if CLOCK != "cpu":
+        return time.perf_counter()
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return used.ru_utime + used.ru_stime
+
+
+def run(command: Command, stdin: Path | None = None, *, served_by: int | None = None) -> float:
+    """Seconds for the whole process. CPU time includes that of the process `served_by` meanwhile.
+
+    Exit codes up to 2 are verdicts, so what shows a failure is stderr.
+    """
+
+    def now() -> float:
+        return _now() + (cpu_seconds(served_by) if served_by and CLOCK == "cpu" else 0)
+
     with open(stdin or os.devnull, "rb") as source:
-        began = time.perf_counter()
+        began = now()
         done = subprocess.run(list(map(str, command)), stdin=source, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
-        seconds = time.perf_counter() - began
+        seconds = now() - began
     complaints = [line for line in done.stderr.splitlines() if not line.startswith(b"reading ")]
     if done.returncode not in (0, 1, 2) or (done.returncode and complaints):
         raise RuntimeError(f"{command[:5]} failed: {done.stderr.decode()}")

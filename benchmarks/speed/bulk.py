@@ -3,39 +3,44 @@
 import itertools
 from functools import partial
 
-from benchmarks.corpora import STREAMS, corpus
-from benchmarks.speed.bench import Bench, bogofilter, medians, ours, row, run
+from benchmarks.corpora import corpus
+from benchmarks.speed.bench import CLOCK, Bench, bogofilter, medians, ours, row, run
 
-MESSAGES = 50_000
+MESSAGES = 20_000
+TARGETS = {"household": 4, "inbox": 4, "phishing": 4, "assassin": 2, "jailhouse": 2, "driverdev": 3}
 
 
 def classifying(bench: Bench) -> None:
-    for stream in STREAMS:
-        home, peer = bench.trained(stream)
+    for stream, target in TARGETS.items():
+        home, peer = bench.trained("inbox" if stream == "phishing" else stream)  # phishing has no ham to learn
         files = [path for _, path in corpus(stream)]
         whole, rest = divmod(MESSAGES, len(files))
         paths = [files[0].parent] * whole + files[:rest]
-        one, two, theirs = medians(
-            *(partial(run, ours(home, "classify", "--json", "--jobs", jobs, *paths)) for jobs in (1, 2)),
-            partial(
-                run,
-                bogofilter(peer, "-b", "-T"),
-                bench.listing(list(itertools.islice(itertools.cycle(files), MESSAGES))),
-            ),
+        names = bench.listing(list(itertools.islice(itertools.cycle(files), MESSAGES)))
+        jobs = (1,) if CLOCK == "cpu" else (1, 2)  # a second core saves no CPU time
+        theirs, one, *two = medians(
+            partial(run, bogofilter(peer, "-b", "-T"), names),
+            *(partial(run, ours(home, "classify", "--json", "--jobs", count, *paths)) for count in jobs),
             times=3,
         )
-        rates = [f"{MESSAGES / seconds:,.0f}/s" for seconds in (one, two, theirs)]
-        work = f"`classify --json --jobs 1`, {stream}"
-        row(work, rates[0], f"bogofilter {rates[2]}", f"{theirs / one:.2f}x as fast", "2x", theirs / one >= 2)
-        row("the same, `--jobs 2`", rates[1], "`--jobs 1`", f"{one / two:.2f}x as fast", "1.7x", one / two >= 1.7)
+        work, result = f"`classify --json --jobs 1`, {stream}", f"{theirs / one:.2f}x as fast"
+        row(work, _rate(one), f"bogofilter {_rate(theirs)}", result, f"{target}x", theirs / one >= target)
+        for seconds in two:
+            result = f"{one / seconds:.2f}x as fast"
+            row("the same, `--jobs 2`", _rate(seconds), "`--jobs 1`", result, "1.7x", one / seconds >= 1.7)
+
+
+def _rate(seconds: float) -> str:
+    return f"{MESSAGES / seconds:,.0f}/s"
 
 
 def learning(bench: Bench) -> None:
-    mail = corpus("driverdev")[:10_000]
-    mine, theirs = medians(
-        lambda: bench.teach_us(bench.new_folder(), mail),
-        lambda: bench.teach_bogofilter(bench.new_folder(), mail),
-        times=3,
-    )
-    result = f"{mine / theirs:.2f}x the time"
-    row("`learn`, 10,000 messages", f"{mine:.1f} s", f"bogofilter {theirs:.1f} s", result, "2x", mine <= 2 * theirs)
+    for count in (1000, 10_000):
+        mail = corpus("driverdev")[:10_000][:: 10_000 // count]
+        mine, theirs = medians(
+            lambda mail=mail: bench.teach_us(bench.new_folder(), mail),
+            lambda mail=mail: bench.teach_bogofilter(bench.new_folder(), mail),
+            times=3,
+        )
+        work, result = f"`learn`, {count:,} messages", f"{mine / theirs:.2f}x the time"
+        row(work, f"{mine:.2f} s", f"bogofilter {theirs:.2f} s", result, "1.5x", mine <= 1.5 * theirs)

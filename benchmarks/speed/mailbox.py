@@ -6,6 +6,7 @@ import statistics
 import subprocess
 import sys
 import time
+from email.utils import formatdate
 from pathlib import Path
 
 from benchmarks.mailboxes import labelled_mail, mailbox
@@ -25,6 +26,13 @@ def _home_for(bench: Bench, user: User) -> Path:
     return home
 
 
+def just_received(raw: bytes) -> bytes:
+    """With a Received field of now on top, since mail that is old by that date is never junked."""
+    if raw.startswith(b"From "):
+        raw = raw.partition(b"\n")[2]
+    return f"Received: by mx.example.org; {formatdate()}\n".encode() + raw
+
+
 def _bare(action: str, home: Path) -> list[str]:
     return [sys.executable, "-m", "benchmarks.speed.bare", action, str(home / "config.toml")]
 
@@ -32,7 +40,7 @@ def _bare(action: str, home: Path) -> list[str]:
 def backlog(bench: Bench) -> None:
     with mailbox("dovecot", bench.new_folder()) as user:
         for _, raw in labelled_mail("driverdev")[-5000:]:
-            user.deliver(raw, age=30 * 86400)
+            user.deliver(just_received(raw), age=30 * 86400)
         home = _home_for(bench, user)
         theirs = statistics.median(run(_bare("fetch", home)) for _ in range(3))
         mine, moved = run(ours(home, "run", "--once", "--backlog")), len(user.messages("Junk"))
@@ -61,9 +69,8 @@ def _slowest_percentile(kind: str, user: User, mail: list[bytes]) -> float:
 
 def latency(bench: Bench) -> None:
     # Each is scored as usual, and the test string makes sure that each is moved.
-    mail = [f"X-Test: {GTUBE}\n".encode() + raw for spam, raw in labelled_mail("driverdev")[-1000:] if spam][
-        :DELIVERIES
-    ]
+    spams = [raw for spam, raw in labelled_mail("driverdev")[-1000:] if spam][:DELIVERIES]
+    mail = [f"X-Test: {GTUBE}\n".encode() + just_received(raw) for raw in spams]
     for kind in APART:
         with mailbox(kind, bench.new_folder()) as user, Daemon(_home_for(bench, user)) as daemon:
             daemon.wait_for("watching")

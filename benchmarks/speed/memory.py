@@ -7,6 +7,7 @@ import time
 from benchmarks.corpora import corpus
 from benchmarks.processes import resident_megabytes
 from benchmarks.speed.bench import Bench, Command, ours, row
+from benchmarks.speed.mailbox import just_received
 from benchmarks.speed.sockets import check, unlearnt_mail
 from spamfilterd.home import Home
 from spamfilterd.store.store import Store
@@ -34,7 +35,7 @@ def _daemon(bench: Bench) -> None:
         for lap in range(MESSAGES // len(mail) // 2):
             for raw in mail:
                 check(home / "spamd.sock", raw)
-                user.deliver(b"Cc: %d@example.org\n%s" % (lap, raw))
+                user.deliver(b"Cc: %d@example.org\n%s" % (lap, just_received(raw)))
             eventually(lambda lap=lap: sum(store.events.counts(0).values()) >= (lap + 1) * len(mail))
             sizes.append(resident_megabytes(daemon.process.pid))
     shutil.rmtree(home)

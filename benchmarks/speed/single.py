@@ -1,5 +1,6 @@
 """One message a process."""
 
+import shutil
 import sys
 from functools import partial
 from pathlib import Path
@@ -9,6 +10,7 @@ from benchmarks.speed.bench import Bench, bogofilter, medians, ms, ours, row, ru
 from tests.support.cli import Daemon
 
 STOCK_SCRIPT = "import joblib, sys; print(joblib.load(sys.argv[1]).predict_proba([sys.stdin.buffer.read()]))"
+EMPTY_PYTHON = partial(run, [sys.executable, "-c", "pass"])
 
 
 def _samples() -> dict[str, Path]:
@@ -36,16 +38,27 @@ def one_message(bench: Bench) -> None:
         classify = partial(run, ours(home, "classify"), path)
         with Daemon(home) as daemon:
             daemon.wait_for("listening")
-            spamc = partial(run, ["spamc", "-x", "-U", home / "spamd.sock"], path)
+            spamc = partial(run, ["spamc", "-x", "-U", home / "spamd.sock"], path, served_by=daemon.process.pid)
             mine, theirs = medians(spamc, partial(run, bogofilter(peer, "-p"), path), times=300)
             result = f"{mine / theirs:.2f}x the time"
             row(f"`spamc -U`, {size}", ms(mine), f"bogofilter {ms(theirs)}", result, "1x", mine <= theirs)
-            mine, theirs = medians(classify, partial(run, [sys.executable, "-c", "pass"]), times=100)
+            mine, theirs = medians(partial(classify, served_by=daemon.process.pid), EMPTY_PYTHON, times=100)
             work, result = f"`classify`, daemon running, {size}", f"{mine / theirs:.2f}x the time"
             row(work, ms(mine), f"`python -c pass` {ms(theirs)}", result, "2.5x", mine <= 2.5 * theirs)
         mine, theirs = medians(classify, partial(run, [sys.executable, "-c", STOCK_SCRIPT, stock], path), times=11)
         work, result = f"`classify`, no daemon, {size}", f"{theirs / mine:.1f}x as fast"
         row(work, ms(mine), f"joblib script {ms(theirs)}", result, "6x", theirs >= 6 * mine)
+
+
+def correction_by_daemon(bench: Bench) -> None:
+    home = shutil.copytree(bench.trained("driverdev")[0], bench.new_folder(), dirs_exist_ok=True)
+    mail = [path for _, path in corpus("osst")]
+    with Daemon(home) as daemon:
+        daemon.wait_for("listening")
+        learn = partial(run, ours(home, "learn", "--spam"), served_by=daemon.process.pid)
+        mine, theirs = medians(lambda: learn(mail.pop()), EMPTY_PYTHON, times=51)
+    work, result = "one correction by `learn`, daemon running", f"{mine / theirs:.2f}x the time"
+    row(work, ms(mine), f"`python -c pass` {ms(theirs)}", result, "3x", mine <= 3 * theirs)
 
 
 def one_correction(bench: Bench) -> None:
