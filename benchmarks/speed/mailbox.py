@@ -6,10 +6,9 @@ import statistics
 import subprocess
 import sys
 import time
-from email.utils import formatdate
 from pathlib import Path
 
-from benchmarks.mailboxes import labelled_mail, mailbox
+from benchmarks.mailboxes import just_received, labelled_mail, mailbox
 from benchmarks.speed.bench import Bench, ms, ours, row, run
 from tests.support.cli import Daemon, configure
 from tests.support.mail import GTUBE
@@ -24,13 +23,6 @@ def _home_for(bench: Bench, user: User) -> Path:
     user.create_folder("Junk")
     configure(home, "", main=user)
     return home
-
-
-def just_received(raw: bytes) -> bytes:
-    """With a Received field of now on top, since mail that is old by that date is never junked."""
-    if raw.startswith(b"From "):
-        raw = raw.partition(b"\n")[2]
-    return f"Received: by mx.example.org; {formatdate()}\n".encode() + raw
 
 
 def _bare(action: str, home: Path) -> list[str]:

@@ -5,9 +5,9 @@ import subprocess
 import time
 
 from benchmarks.corpora import corpus
+from benchmarks.mailboxes import just_received
 from benchmarks.processes import resident_megabytes
 from benchmarks.speed.bench import Bench, Command, ours, row
-from benchmarks.speed.mailbox import just_received
 from benchmarks.speed.sockets import check, unlearnt_mail
 from spamfilterd.home import Home
 from spamfilterd.store.store import Store

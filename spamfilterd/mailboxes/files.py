@@ -165,6 +165,8 @@ def _read_mbox(file: File, start: bytes, stream: IO[bytes]) -> Iterator[Stored]:
 
 
 def _single(file: File, start: bytes) -> Stored:
+    if mbox.is_unsplittable(start):
+        return Stored(file.path, b"", "it is an mbox saved as UTF-16 or with CR line ends; save it as UTF-8 with LF")
     raw = formats.unwrapped(start)
     if not formats.is_mail(raw):
         if file.was_named:
@@ -176,10 +178,8 @@ def _single(file: File, start: bytes) -> Stored:
 def is_one_plain_message(content: bytes) -> bool:
     """Whether `read` would give a file of this content as it is, and nothing in it says where it was filed."""
     start = content[:READ_LIMIT]
-    is_filed = formats.is_deleted(start) or formats.takeout_labels(start) is not None
-    return (
-        formats.is_mail(start) and formats.unwrapped(start) == start and not (is_filed or mbox.may_hold_several(start))
-    )
+    is_as_it_is = bool(start) and _single(File("", True), start).raw == start
+    return is_as_it_is and not mbox.may_hold_several(start) and formats.takeout_labels(start) is None
 
 
 def _is_in_maildir(path: str) -> bool:

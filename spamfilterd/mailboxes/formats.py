@@ -25,7 +25,7 @@ _PLIST = b"<?xml "
 # Thunderbird writes these first. It marks a deleted or moved message, and leaves it until the folder is compacted.
 _MOZILLA_STATUS = re.compile(
     rb"From .*+\n(?:X-(?:Account-Key|UIDL|Mozilla-Keys):.*+\n){0,3}"
-    rb"X-Mozilla-Status: ([0-9a-fA-F]{4})\r?\n(?:X-Mozilla-Status2: ([0-9a-fA-F]{8}))?"
+    rb"X-Mozilla-Status: ([0-9a-fA-F]{4})\s*?\n(?:X-Mozilla-Status2: ([0-9a-fA-F]{8}))?"
 )
 _EXPUNGED, _DELETED_ON_SERVER = 0x0008, 0x00200000
 _FOLDER_DATA = re.compile(rb"From MAILER.DAEMON .*+\n(?:.++\n){0,8}?X-IMAP: \d")  # kept by UW IMAP, Alpine and Dovecot

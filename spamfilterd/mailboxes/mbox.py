@@ -1,8 +1,10 @@
 """Splits an mbox (RFC 4155) into messages, in bounded memory. An endless message amid others raises OSError."""
 
+import codecs
 import re
 from collections.abc import Iterable, Iterator
 
+from spamfilterd.message.fields import with_lf
 from spamfilterd.message.limits import READ_LIMIT
 
 LONGEST_MESSAGE = 256 * 1024 * 1024  # no server takes more; past it lies a compression bomb
@@ -30,6 +32,15 @@ def may_hold_several(start: bytes) -> bool:
     return bool(
         opening and (len(start) == READ_LIMIT or _separators(start, opening.end()).search(start, opening.end()))
     )
+
+
+def is_unsplittable(start: bytes) -> bool:
+    """Whether an editor saved an mbox as UTF-16 or with CR line ends, so that it would read as one message."""
+    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        start = start.decode("utf-16", "replace").encode()
+    elif b"\n" in start:
+        return False
+    return may_hold_several(with_lf(start)[: READ_LIMIT - 1])
 
 
 def _separators(data: bytes, first: int) -> re.Pattern[bytes]:

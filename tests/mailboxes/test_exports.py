@@ -89,6 +89,12 @@ def test_a_file_that_is_not_mail_is_refused_alone_and_skipped_in_a_folder(tmp_pa
     assert outcomes(tmp_path) == [Skip.NOT_MAIL, ONE]
 
 
+@pytest.mark.parametrize("saved", [BOX.decode().encode("utf-16"), BOX.replace(b"\n", b"\r")], ids=["UTF-16", "CR"])
+def test_an_mbox_that_cannot_be_split_is_refused(tmp_path, saved):
+    (outcome,) = outcomes(write(tmp_path, {"box": saved}))
+    assert "save it as UTF-8 with LF" in outcome
+
+
 @pytest.mark.parametrize("kind", ["zip", "tar", "gztar", "bztar", "xztar"])
 def test_an_archive_reads_as_its_folder(tmp_path, kind):
     tree = {"a.mbox": BOX, "b.html": b"<p>", "c.gz": gzip.compress(ONE), "m/cur/1": BOX, "m/tmp/2": ONE}
