@@ -55,10 +55,10 @@ def command(as_json: bool, scores: str | None, report: str | None, **options: An
 
 
 def _lines(summary: "Summary") -> Iterator[str]:
-    from spamfilterd.evaluation import wording
+    from spamfilterd.evaluation import summary_text
 
     figures, cells = summary.figures, summary.figures.confusion
-    yield f"{summary.source}: {wording.method(summary)}"
+    yield f"{summary.source}: {summary_text.method(summary)}"
     yield from summary.notes
     yield ""
     yield from _aligned(
@@ -69,12 +69,14 @@ def _lines(summary: "Summary") -> Iterator[str]:
         ]
     )
     yield ""
-    for fact in wording.verdict_facts(figures, summary.settings["false_positive_cost"]) + wording.score_facts(figures):
+    for fact in summary_text.verdict_facts(figures, summary.settings["false_positive_cost"]) + summary_text.score_facts(
+        figures
+    ):
         yield f"{fact.name:<17} {fact.value:>9}  {fact.remark}"
-    for listing in wording.listings(summary):
+    for listing in summary_text.listings(summary):
         yield ""
         yield listing.title
-        first, second = zip(*(("", *name.split())[-2:] for name in wording.COLUMNS), strict=True)
+        first, second = zip(*(("", *name.split())[-2:] for name in summary_text.COLUMNS), strict=True)
         yield from _aligned([("", *first), ("", *second), *listing.rows])
 
 

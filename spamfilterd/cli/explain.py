@@ -2,34 +2,24 @@
 
 import itertools
 import sys
-from typing import Any, NamedTuple
+from typing import Any
 
 import click
 
 from spamfilterd.cli.common import HOME_OPTION, current_home, print_json
+from spamfilterd.cli.explain_findings import Findings
 from spamfilterd.cli.log import as_record
 from spamfilterd.errors import UserError
-from spamfilterd.evaluation.pushes import all_parts
-from spamfilterd.filtering.decision import Decision
+from spamfilterd.evaluation.contributions import all_parts
 from spamfilterd.filtering.filter import Filter
 from spamfilterd.filtering.mail import Mail
-from spamfilterd.learning.evidence import Explanation, explain, strongest_clues, word_weight
-from spamfilterd.learning.labels import Label
+from spamfilterd.learning.explanation import explain, strongest_clues, word_weight
 from spamfilterd.mailboxes.files import read_messages
 from spamfilterd.message.parse import from_text, parse
 from spamfilterd.message.record import Message
-from spamfilterd.store.events import Event
 
 CLUES = 15
 CLUE_SOURCES = 3000  # the latest examples
-
-
-class Findings(NamedTuple):
-    message: Message
-    decision: Decision
-    explanation: Explanation
-    label: Label | None
-    events: list[Event] | None  # None for a typed text, which has no past
 
 
 @click.command()
@@ -58,7 +48,7 @@ def command(path: str | None, text: str | None, word: str | None, clues: bool, a
         raise click.UsageError("give only one of PATH, --text, --word and --clues")
     with Filter(current_home()) as filter:
         if word is not None:
-            weight = _weigh(filter, word)
+            weight = _word_weight(filter, word)
             record, lines = {"word": word, "weight": weight}, display.word_lines(word, weight)
         elif clues or (not asked and sys.stdin.isatty()):
             with filter.learner() as learner:
@@ -74,7 +64,7 @@ def command(path: str | None, text: str | None, word: str | None, clues: bool, a
         display.show(lines)
 
 
-def _weigh(filter: Filter, word: str) -> float:
+def _word_weight(filter: Filter, word: str) -> float:
     words = from_text(word).text.split()
     if len(words) != 1:
         raise click.UsageError("--word takes one word; use --text for more")
@@ -125,6 +115,7 @@ def _as_record(findings: Findings) -> dict[str, Any]:
         "score": decision.score,
         "cut": decision.cut,
         "parts": all_parts(explanation),
+        "facts": [fact._asdict() for fact in explanation.facts],
         "subject": message.subject,
         "text": message.text,
         "words": [

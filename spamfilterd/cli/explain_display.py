@@ -5,20 +5,17 @@ import itertools
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from rich.console import Console
 from rich.text import Text
 
-from spamfilterd.evaluation.pushes import VISIBLE, shown_parts, word_totals
+from spamfilterd.cli.explain_findings import Findings
+from spamfilterd.evaluation.contributions import VISIBLE, shown_facts, shown_parts, word_totals
 from spamfilterd.filtering.event_text import describe_event
-from spamfilterd.learning.evidence import Clue, Clues, Word
+from spamfilterd.learning.explanation import Clue, Clues, Word
 from spamfilterd.learning.labels import Label
 from spamfilterd.message.display import printable
 from spamfilterd.message.record import Message
-
-if TYPE_CHECKING:
-    from spamfilterd.cli.explain import Findings
 
 WIDTH = 100
 LINES_SHOWN = 40  # of the text, beside every later line that holds a strong word
@@ -39,6 +36,7 @@ _LABEL_REASONS = {
     Label.SENT: "you sent it",
     Label.PRESUMED_RESCUED: "you seem to have taken it out of Junk",
     Label.KEPT: "you read it",
+    Label.VOUCHED: "its sender is of good standing",
     Label.FOUND_IN_JUNK: "it was found in Junk",
     Label.LEFT_IN_JUNK: "you left it in Junk",
 }
@@ -73,7 +71,7 @@ def clue_lines(clues: Clues) -> Iterator[Text]:
         yield half(spam) + "  " + half(ham)
 
 
-def message_lines(findings: "Findings") -> Iterator[Text]:
+def message_lines(findings: Findings) -> Iterator[Text]:
     decision, console = findings.decision, Console()
     width = max(40, min(console.width, WIDTH)) if console.is_terminal else WIDTH
     yield Text.assemble(
@@ -90,6 +88,10 @@ def message_lines(findings: "Findings") -> Iterator[Text]:
             fitting = sum(end <= width - 12 for end in itertools.accumulate(word.cell_len + 2 for word in words))
             yield Text(f"{f'Towards {name}':<14}") + Text(", ").join(words[: max(1, fitting)])
     yield Text()
+    if facts := shown_facts(findings.explanation):
+        for number, (fact, push) in enumerate(facts):
+            yield Text.assemble(f"{'' if number else 'Evidence':<13}", _push(push, 7), f" {fact}")
+        yield Text()
     yield from _sum(findings, width)
     for hit in decision.hits:
         effect = (
@@ -99,7 +101,7 @@ def message_lines(findings: "Findings") -> Iterator[Text]:
     yield from _past(findings)
 
 
-def _reading(findings: "Findings", console: Console, width: int) -> Iterator[Text]:
+def _reading(findings: Findings, console: Console, width: int) -> Iterator[Text]:
     """The gutter keeps a line of the mail from passing for one of ours."""
     message, explanation = findings.message, findings.explanation
     strongest = max([0.1, *(abs(word.weight) for word in explanation.subject + explanation.text)])
@@ -134,7 +136,7 @@ def _holds_strong_word(line: Text) -> bool:
     return any(str(span.style).endswith(shades[1:]) for span in line.spans for shades in _SHADES.values())
 
 
-def _sum(findings: "Findings", width: int) -> Iterator[Text]:
+def _sum(findings: Findings, width: int) -> Iterator[Text]:
     parts, details = shown_parts(findings.explanation), _details(findings.message)
     strongest = max(map(abs, parts.values()), default=0)
     for name, push in parts.items():
@@ -146,6 +148,7 @@ def _sum(findings: "Findings", width: int) -> Iterator[Text]:
 
 def _details(message: Message) -> dict[str, str]:
     return {
+        "facts": "the evidence about its sender, form and links",
         "sender": message.sender,
         "recipients": message.recipients,
         "links": message.links,
@@ -153,12 +156,12 @@ def _details(message: Message) -> dict[str, str]:
         "route": message.route,
         "corrections": "its likeness to mail that you labelled",
         "padding": "its start or end reads more like spam than the whole",
-        "leniency": "the starter model spares senders that look honest",
+        "history": "you have had wanted mail from this sender",
         "baseline": "what any message starts from",
     }
 
 
-def _past(findings: "Findings") -> Iterator[Text]:
+def _past(findings: Findings) -> Iterator[Text]:
     if findings.events is None:
         return
     yield Text()

@@ -4,11 +4,11 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
-from spamfilterd.filtering.authentication import is_forged
 from spamfilterd.filtering.mail import Mail
 from spamfilterd.filtering.rules import Rules
 from spamfilterd.learning.labels import Label
 from spamfilterd.learning.learner import Cuts
+from spamfilterd.message.authentication import authenticate
 from spamfilterd.message.headers import Headers
 from spamfilterd.message.limits import READ_LIMIT
 
@@ -88,7 +88,7 @@ class Judge(NamedTuple):
         address = senders[0] if senders else ""
 
         def believable() -> bool:
-            return len(senders) == 1 and not is_forged(headers, address, self.own_servers)
+            return len(senders) == 1 and not authenticate(headers.fields, address, self.own_servers).is_forged
 
         fired = [
             rule

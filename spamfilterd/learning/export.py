@@ -13,24 +13,23 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
 
-from spamfilterd.learning.learner import VIEW_EXPERTS, Learner
-from spamfilterd.learning.leniency import leniency
-from spamfilterd.learning.padding import padding_scores
-from spamfilterd.message.features import BATCH, EXPERT_BUCKETS, Features, featurise
-from spamfilterd.message.features_views import EXPERTS
+from spamfilterd.features.extract import BATCH, RANGE_SIZE, featurise
+from spamfilterd.features.views import FACT_VIEW, WORD_VIEW
+from spamfilterd.learning.learner import HISTORY, INTERCEPT, STARTER, Learner
 from spamfilterd.message.parse import parse
 from spamfilterd.message.record import Message
-from spamfilterd.model.linear import Floats, Linear
+from spamfilterd.model.linear import Buckets, Floats, Sizes
 
 
 class MailTfidf(TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """Raw messages to columns: the TF-IDF values of the own model and the starter, then padding and leniency."""
+    """Raw messages to columns.
 
-    def __init__(self, own: Linear, shares: Floats, starter: Linear | None, use_headers: bool) -> None:
-        self.own = own
-        self.shares = shares
-        self.starter = starter
-        self.use_headers = use_headers
+    First come the TF-IDF values of the user's experts, each times what its expert counts for. Then come the history
+    with the sender, the corrections and the padding, and last the starter's words, facts and intercept.
+    """
+
+    def __init__(self, learner: Learner) -> None:
+        self.learner = learner
 
     def fit(self, raws: Iterable[bytes], labels: object = None) -> Self:
         """Keeps the scales as they were exported, so that fitting the Pipeline fits the regression alone."""
@@ -44,35 +43,37 @@ class MailTfidf(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return vstack([self._rows(messages[at : at + BATCH]) for at in range(0, len(messages), BATCH)], format="csr")
 
     def _rows(self, messages: Sequence[Message]) -> csr_matrix:
-        features = featurise(messages, self.use_headers)
-        padding = padding_scores(self.own, self.shares, messages, self.own.view_scores(*features) * self.shares)
-        others = np.column_stack([padding, [leniency(message, self.use_headers) for message in messages]])
-        return hstack([*(_values(model, features) for model in (self.own, self.starter) if model), csr_matrix(others)])
+        learner = self.learner
+        buckets, sizes, _ = features = featurise(messages, learner.use_headers)
+        reading = learner.read(messages, features)
+        values = learner.own.values(buckets, sizes) * reading.view_weights.repeat(sizes.ravel())
+        blocks = [
+            _sparse(values, buckets, sizes, len(learner.own.table)),
+            csr_matrix(np.column_stack([reading.inputs[:, HISTORY], reading.remembered, reading.padding])),
+        ]
+        if starter := learner.starter:
+            lines, words, facts = starter.lines(features), features.of_view(WORD_VIEW), features.of_view(FACT_VIEW)
+            blocks += [
+                _sparse(starter.words.values(*words) * lines[:, 0].repeat(words[1].ravel()), *words, RANGE_SIZE),
+                _sparse(np.ones(len(facts[0])), *facts, RANGE_SIZE),
+                csr_matrix(lines[:, 1:]),
+            ]
+        return hstack(blocks)
 
 
 def to_pipeline(learner: Learner) -> Pipeline:
-    expert_shares = np.zeros(len(EXPERTS))
-    expert_shares[VIEW_EXPERTS] = learner.own_shares
-    starter_share = learner.blend.starter
-    starter = learner.starter.linear if learner.starter and starter_share else None
-    weights = [
-        learner.own.weights * expert_shares.repeat(EXPERT_BUCKETS),
-        starter.weights * starter_share if starter else np.zeros(0),
-        np.array([1, -starter_share]),
-    ]
+    weights: list[Floats] = [learner.own.weights, np.array([learner.weights[HISTORY], 1, 1])]
+    if starter := learner.starter:
+        weights += [
+            learner.weights[STARTER] * each for each in (starter.words.weights, starter.fact_weights, np.ones(1))
+        ]
     regression = LogisticRegression()
     regression.classes_ = np.array(["ham", "spam"])
-    regression.coef_ = learner.calibration.slope * np.concatenate(weights)[None, :]
-    regression.intercept_ = np.array([learner.calibration.intercept])
+    regression.coef_ = np.concatenate(weights)[None, :]
+    regression.intercept_ = np.array([learner.weights[INTERCEPT]])
     regression.n_features_in_ = regression.coef_.size
-    tfidf = deepcopy(MailTfidf(learner.own, learner.own_shares, starter, learner.use_headers))
-    return Pipeline([("tfidf", tfidf), ("regression", regression)])
+    return Pipeline([("tfidf", MailTfidf(deepcopy(learner))), ("regression", regression)])
 
 
-def _values(model: Linear, features: Features) -> csr_matrix:
-    buckets, sizes = features
-    weighted = model.view_weights > 0
-    buckets = buckets[np.broadcast_to(weighted, sizes.shape).repeat(sizes.ravel())]
-    sizes = sizes * weighted
-    ends = np.append(0, sizes.sum(axis=1).cumsum())
-    return csr_matrix((model.values(buckets, sizes), buckets, ends), (len(sizes), len(model.table)))
+def _sparse(values: Floats, buckets: Buckets, sizes: Sizes, width: int) -> csr_matrix:
+    return csr_matrix((values, buckets, np.append(0, sizes.sum(axis=1).cumsum())), (len(sizes), width))

@@ -3,6 +3,7 @@
 from enum import Enum
 from typing import NamedTuple
 
+from spamfilterd.learning import tuning
 from spamfilterd.message.record import Message
 
 
@@ -17,8 +18,9 @@ class Label(Enum):
     SENT = "sent"
     PRESUMED_RESCUED = "presumed-rescued"  # it seems to have come out of Junk, but we did not see it happen
     KEPT = "kept"  # read, and then left in an ordinary folder or trashed
+    VOUCHED = "vouched"  # unread, but from a sender of good standing
     FOUND_IN_JUNK = "found-in-junk"
-    LEFT_IN_JUNK = "left-in-junk"  # junked by us far above the cut; never evidence for the threshold
+    LEFT_IN_JUNK = "left-in-junk"  # junked by us far above the cut; never evidence for the calibration
 
     @property
     def spam(self) -> bool:
@@ -51,13 +53,12 @@ class Judgement(NamedTuple):
     """What the model made of a message when it came, before any rule."""
 
     margin: float  # its score less the spam cut
-    suspected: bool  # it was taken for spam, so being opened does not make it ham
+    suspected: bool  # it looked like spam, so being opened and trashed does not make it ham
     vouched: bool = False  # evidence apart from the user's model speaks for it
 
 
-FAR_ABOVE_CUT = 2.0  # log-odds
-NEAR_THE_CUT = 1.0
-SETTLING_TIME = 3 * 86400.0  # seconds
+SETTLING_TIME = 86400.0  # seconds in which the user may still drag a message, before it earns a weak label
+JUNK_SETTLING_TIME = 3 * SETTLING_TIME  # Junk is looked at less often
 
 
 def inferred_label(
@@ -69,7 +70,14 @@ def inferred_label(
     else first seen; it is infinite for mail that was there before we came. Only such mail lacks a `judgement`, and
     only if it was read and kept.
     """
-    settled = waited >= SETTLING_TIME
     if in_junk:
-        return Label.LEFT_IN_JUNK if settled and judgement and judgement.margin >= FAR_ABOVE_CUT else None
-    return Label.KEPT if read and (settled or trashed) and not (judgement and judgement.suspected) else None
+        far = judgement is not None and judgement.margin >= tuning.FAR_ABOVE_CUT
+        return Label.LEFT_IN_JUNK if far and waited >= JUNK_SETTLING_TIME else None
+    if not trashed and waited < SETTLING_TIME:
+        return None
+    if judgement is None:
+        return Label.KEPT if read else None
+    # Some people open spam. Keeping a message says more than trashing it, so then only a score near the cut counts.
+    if judgement.suspected and (trashed or judgement.margin >= -tuning.NEAR_THE_CUT):
+        return None
+    return Label.KEPT if read else Label.VOUCHED if judgement.vouched else None

@@ -1,4 +1,4 @@
-"""The model that scores and learns: the user's own experts, blended with the starter, then calibrated.
+"""The model that scores and learns: the starter, the user's own experts and their history with the sender, calibrated.
 
 Pure and deterministic, with NumPy alone. Only loading fails, with ModelError or NewerFormatError.
 """
@@ -9,37 +9,26 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from spamfilterd.features.extract import BATCH, BUCKETS, Features, featurise
+from spamfilterd.features.facts import Source
+from spamfilterd.features.views import FITTED, MEMORY_VIEW, VIEW_EXPERTS, VIEW_WEIGHTS
 from spamfilterd.home import bundled
-from spamfilterd.learning.blend import PERSONAL, Blend, Tally, blend
-from spamfilterd.learning.labels import NEAR_THE_CUT, Example, Judgement, Label
-from spamfilterd.learning.leniency import leniency
+from spamfilterd.learning import memory, tuning
+from spamfilterd.learning.history import History, key_of
+from spamfilterd.learning.labels import Example, Judgement, Label
 from spamfilterd.learning.modelfile import read_model, write_model
 from spamfilterd.learning.padding import padding_scores
-from spamfilterd.learning.starter import Starter
-from spamfilterd.message.features import BATCH, BUCKETS, Features, featurise
-from spamfilterd.message.features_views import MEMORY, VIEW_WEIGHTS, VIEWS
+from spamfilterd.learning.starter import load_starter
 from spamfilterd.message.record import Message
 from spamfilterd.model.arrayfile import StrPath
-from spamfilterd.model.calibration import Calibration, Evidence
-from spamfilterd.model.linear import Floats, Linear, segment_sums
-from spamfilterd.model.logistic import step_size
+from spamfilterd.model.calibration import calibrate
+from spamfilterd.model.linear import Floats, Linear
+from spamfilterd.model.logistic import rows
 
-# What content, sender, transport and memory count for in the score, with headers and without.
-EXPERT_SHARES = (0.56, 0.24, 0.4, 1.0)
-BODY_SHARES = (0.9, 0.0, 0.0, 1.0)
-STRENGTH = 300.0  # scikit-learn's C
-# Log-odds by which one label can move each expert. Drags are held tighter, because some are slips of the hand.
-LARGEST_STEPS = (10.0, 6.0, 6.0, 0.0)
-LARGEST_DRAG_STEPS = (6.0, 3.0, 3.0, 0.0)
-SCARCE = 100  # examples of a class, below which one more may move the experts much further
-
-FIRST_SCALE = 3.0  # of every feature, before the first fit
-
-USUAL_COST = 50.0
-CLEARANCE = 2.5  # log-odds past the cut at which a certain label holds its message
-COPY_ALLOWANCE = 0.45  # of a push, lost on a near copy
-
-VIEW_EXPERTS = np.array([view.expert for view in VIEWS])
+# The columns that the calibration weighs.
+STARTER, EXPERTS, HISTORY, INTERCEPT = 0, slice(1, 1 + FITTED), -2, -1
+COLUMNS = FITTED + 3
+EXPERT_STARTS = VIEW_EXPERTS.searchsorted(np.arange(FITTED + 1))
 
 
 class Cuts(NamedTuple):
@@ -52,27 +41,61 @@ class Cuts(NamedTuple):
         return "spam" if score >= self.spam else "ham" if score < self.ham else "unsure"
 
 
+class Aim(NamedTuple):
+    """The settings that place the cut, past which a certain label must hold its message."""
+
+    false_positive_cost: float = 50.0
+    threshold: float | None = None
+
+
+class Tally(NamedTuple):
+    """Own examples. Sent mail is counted apart, as it says nothing of who writes to the user."""
+
+    received_ham: int = 0
+    sent: int = 0
+    spam: int = 0
+
+    def plus(self, label: Label) -> Self:
+        sent = label is Label.SENT
+        return type(self)(self.received_ham + (not sent and not label.spam), self.sent + sent, self.spam + label.spam)
+
+
+class Reading(NamedTuple):
+    """The terms of some messages' scores, a row for each."""
+
+    inputs: Floats  # to the calibration
+    view_weights: Floats  # what each view of the user's experts counts for
+    padding: Floats
+    remembered: Floats
+    scores: Floats
+
+
 def starter_path() -> str:
     return bundled("models/starter.model")
 
 
+def own_model(scales: np.typing.NDArray[np.float32]) -> Linear:
+    return Linear.scaled(scales, VIEW_WEIGHTS, tuning.LENGTH_FLOOR)
+
+
 class Learner:
-    def __init__(self, own: Linear, *, use_headers: bool, starter: str | None) -> None:
+    def __init__(self, own: Linear, *, use_headers: bool, starter: str | None, aim: Aim) -> None:
         self.own = own
         self.use_headers = use_headers
-        self.starter = Starter.load(starter) if starter else None
+        self.starter = load_starter(starter) if starter else None
+        self.aim = aim
         self.tally = Tally()
-        self.fitted = 0  # examples in the last full fit
-        self.evidence = Evidence.empty()
-        self.calibration = Calibration()
+        self.history = History()
+        # A row for each label: the calibration's inputs before it was learnt, then 1 for spam.
+        self.evidence = np.zeros((0, COLUMNS + 1), np.float16)
+        self.weights = self._prior()
         self.notes: dict[str, int] = {}
-        self._tuned_cuts: dict[float, float] = {}
-        self._view_shares = np.take(EXPERT_SHARES, VIEW_EXPERTS) if use_headers else np.take(BODY_SHARES, VIEW_EXPERTS)
 
     @classmethod
-    def fresh(cls, *, use_headers: bool, starter: str | None) -> Self:
-        own = Linear.scaled(np.full(BUCKETS, FIRST_SCALE, np.float32), VIEW_WEIGHTS)
-        return cls(own, use_headers=use_headers, starter=starter)
+    def fresh(cls, *, use_headers: bool, starter: str | None, aim: Aim = Aim()) -> Self:  # noqa: B008
+        """Until the first fit, every feature has the IDF that a rare one will have then."""
+        own = Linear(np.full(BUCKETS, 4j, np.complex64), VIEW_WEIGHTS, tuning.LENGTH_FLOOR)
+        return cls(own, use_headers=use_headers, starter=starter, aim=aim)
 
     @property
     def counts(self) -> tuple[int, int]:
@@ -81,129 +104,149 @@ class Learner:
 
     @property
     def is_personal(self) -> bool:
-        return self.tally.trust >= PERSONAL
+        return min(self.tally.received_ham, self.tally.spam) >= tuning.PERSONAL
 
-    @property
-    def blend(self) -> Blend:
-        return blend(self.tally, self.starter is not None)
+    def _prior(self) -> Floats:
+        """The experts together count the same when fewer of them have anything to read."""
+        experts = tuning.EXPERT_WEIGHT * (1 if self.use_headers else FITTED / 2)
+        return np.array([1.0, *[experts] * FITTED, -1.0, 0.0 if self.starter else tuning.INTERCEPT])
 
-    @property
-    def own_shares(self) -> Floats:
-        """What each view of the user's own model counts for, before calibration."""
-        shares: Floats = self.blend.own * self._view_shares
-        return shares
+    def calibrate(self) -> None:
+        precisions = np.repeat([tuning.SLOPE_PRECISION, tuning.OFFSET_PRECISION], [1 + FITTED, 2])
+        inputs, spam = self.evidence[:, :-1].astype(np.float64), self.evidence[:, -1] > 0
+        self.weights = calibrate(inputs, spam, self._prior(), precisions, tuning.LABEL_NOISE)
 
     def scores(self, messages: Sequence[Message]) -> Floats:
         """Calibrated log-odds of spam."""
-        raw = np.empty(len(messages))
+        scores = np.empty(len(messages))
         for start in range(0, len(messages), BATCH):
             batch = messages[start : start + BATCH]
-            features = featurise(batch, self.use_headers)
-            raw[start : start + BATCH] = self._raw_scores(batch, features)
-        return self.calibrated(raw)
+            scores[start : start + BATCH] = self.read(batch, featurise(batch, self.use_headers)).scores
+        return scores
 
-    def _raw_scores(self, messages: Sequence[Message], features: Features) -> Floats:
-        shares = self.own_shares
-        by_view = self.own.view_scores(*features) * shares
-        raw: Floats = by_view.sum(axis=1) + padding_scores(self.own, shares, messages, by_view)
-        if self.starter and (share := self.blend.starter):
-            raw += share * (self.starter.scores(features) - [leniency(each, self.use_headers) for each in messages])
-        return raw
+    def starter_scores(self, features: Features) -> Floats:
+        return self.starter.scores(features) if self.starter else np.zeros(len(features.sizes))
 
-    def calibrated(self, raw: Floats) -> Floats:
-        return self.calibration.slope * raw + self.calibration.intercept
+    def trust(self, experts: Floats, sources: Sequence[Source]) -> Floats:
+        """How far each expert's score is believed: less, if it suspects mail of a kind that the user has not shown."""
+        if not self.starter:
+            return np.ones(experts.shape)
+        return np.where(experts > 0, np.array([[self.history.familiarity(source)] for source in sources]), 1.0)
+
+    def read(self, messages: Sequence[Message], features: Features) -> Reading:
+        by_view = self.own.view_scores(*features[:2])
+        experts = np.add.reduceat(by_view, EXPERT_STARTS, axis=1)[:, :FITTED]
+        trust = self.trust(experts, features.sources)
+        inputs = np.ones((len(messages), COLUMNS))
+        inputs[:, STARTER] = self.starter_scores(features)
+        inputs[:, EXPERTS] = experts * trust
+        inputs[:, HISTORY] = [self.history.acquaintance(source) for source in features.sources]
+        view_weights = np.zeros(by_view.shape)
+        view_weights[:, :MEMORY_VIEW] = (trust * self.weights[EXPERTS])[:, VIEW_EXPERTS[:MEMORY_VIEW]]
+        padding = padding_scores(self.own, view_weights, messages, by_view)
+        remembered = by_view[:, MEMORY_VIEW] + memory.mailing_scores(self.own, self.history, features)
+        scores = (inputs * self.weights).sum(axis=1) + padding + remembered
+        return Reading(inputs, view_weights, padding, remembered, scores)
 
     def cuts(self, false_positive_cost: float, threshold: float | None = None) -> Cuts:
-        """`threshold` is a fixed probability that overrides the tuned cut."""
+        """`threshold` is a fixed probability that overrides the cut of least cost."""
         if threshold is not None:
             spam = math.log(threshold / (1 - threshold))
         else:
-            if false_positive_cost not in self._tuned_cuts:
-                self._tuned_cuts[false_positive_cost] = self.evidence.cut(self.calibration, false_positive_cost)
-            spam = self._tuned_cuts[false_positive_cost] + self.blend.caution
+            spam = math.log(false_positive_cost)
+            if not self.starter:  # mail that is new to a model scores like the class that it has seen most of
+                spam += math.log1p(self.tally.spam / (self.tally.received_ham + tuning.HAM_CREDIT) ** 2)
         if not self.starter and not self.tally.spam:  # nothing is known of spam, however low the cut is set
             spam = max(spam, 0.0)
         return Cuts(min(spam, 0.0), spam)
 
     def judgement(self, message: Message, score: float, cuts: Cuts) -> Judgement:
-        """Suspicion counts only near the cut: wanted mail that looks a little like spam is the most worth learning."""
-        margin = score - cuts.spam
-        return Judgement(margin, suspected=self.is_personal and score >= cuts.ham and margin >= -NEAR_THE_CUT)
+        """The starter's opinion counts beside the score, because the user's experts cannot drag it with them."""
+        features = featurise([message], self.use_headers)
+        prior, source, margin = float(self.starter_scores(features)[0]), features.sources[0], score - cuts.spam
+        suspected = margin >= -tuning.NEAR_THE_CUT or (score >= cuts.ham and prior >= 0)
+        vouched = prior < tuning.VOUCHED and bool(source.account) and not self.history.is_unwanted(source)
+        return Judgement(margin, suspected, vouched)
+
+    def is_unsubscribing(self, label: Label, source: Source, starter_score: float) -> bool:
+        """Whether this is honest mail that the user has tired of, which says nothing about other senders' mail."""
+        return label.spam and bool(source.mailing) and starter_score < 0
 
     def learn(self, example: Example, *, seen_before: bool = False) -> None:
         """`seen_before`: the message has been learnt already, so its score is no evidence."""
-        label = example.label
-        features = featurise([example.message], self.use_headers)
-        if not seen_before:
-            self.weigh(float(self._raw_scores([example.message], features)[0]), label)
+        message, label = example
+        features = featurise([message], self.use_headers)
+        reading, source, sign = self.read([message], features), features.sources[0], 1 if label.spam else -1
+        inputs = reading.inputs
         self.tally = self.tally.plus(label)
-        self._step(features, label)
-        if label.certain:
-            self.insist(example, features)
+        if self.is_unsubscribing(label, source, inputs[0, STARTER]):
+            self.history.unwanted.add(key_of(source.mailing))
+            self.force_margin(example, features, by_mailing=True)
+            return
+        if not seen_before:
+            self.record_scores(inputs, [label])
+        if label is not Label.SENT:
+            self.history.add(source, label.spam)
+        if not label.strength and not seen_before and self.contradicts(sign * reading.scores[0]):
+            return  # the next fit, which sees the other labels too, says whether to believe it
+        (row,) = rows(self.own, *features[:2], VIEW_EXPERTS, FITTED)
+        row.step(self.own, sign, row.margins(self.own, sign), self.strength(label.spam))
+        self.own.round(row.buckets)
+        if is_held(label):
+            self.force_margin(example, features)
 
-    def weigh(self, raw_score: float, label: Label) -> None:
-        """Takes as evidence a score that was given without knowing the label."""
-        if label not in (Label.LEFT_IN_JUNK, Label.SENT):
-            self.evidence.add(raw_score, label.spam, label.correction)
-            self._tuned_cuts.clear()
+    def contradicts(self, margin: float) -> bool:
+        """Whether a weak label is probably wrong, given the score towards it from a model that knows both classes."""
+        return self.is_personal and margin < -tuning.DOUBT
+
+    def strength(self, spam: bool) -> float:
+        """Each class counts the same in all."""
+        return tuning.STRENGTH * (sum(self.counts) + 2) / (2 * self.counts[spam] + 2)
+
+    def record_scores(self, inputs: Floats, labels: Sequence[Label]) -> None:
+        """Takes as evidence what was read from messages without knowing their labels."""
+        independent = [label not in (Label.LEFT_IN_JUNK, Label.SENT) for label in labels]
+        added = np.column_stack([inputs, [label.spam for label in labels]])[independent]
+        self.evidence = np.concatenate([self.evidence, added.astype(np.float16)])[-tuning.EVIDENCE_KEPT :]
 
     def shortfall(self, score: float, spam: bool) -> float:
         """How far a score is from clearly giving this verdict."""
-        cuts = self.cuts(USUAL_COST)
-        return CLEARANCE + (cuts.spam - score if spam else score - cuts.ham)
+        cuts = self.cuts(*self.aim)
+        return tuning.CLEARANCE + (cuts.spam - score if spam else score - cuts.ham)
 
-    def insist(self, example: Example, features: Features) -> None:
-        """Moves a message well past the cut by its rarest content, which near copies share and other mail does not."""
-        raw = self._raw_scores([example.message], features)
-        shortfall = self.shortfall(float(self.calibrated(raw)[0]), example.label.spam)
-        if shortfall <= 0:
-            return
-        values = self.own.values(*features)
-        remembered = (VIEW_EXPERTS == MEMORY).repeat(features.sizes[0])
-        # Runs that other messages have count for less, so a sender's boilerplate is left alone. One changed
-        # word spoils much of a short text's runs, so there the other views take part.
-        rarity = np.exp(np.sqrt(self.own.table.imag[features.buckets[remembered]]) / 2)
-        direction = values / (2 + len(rarity))
-        direction[remembered] = values[remembered] * rarity / rarity.mean() if len(rarity) else 0
-        effects = values * self.own_shares.repeat(features.sizes[0]) * self.calibration.slope
-        if gain := direction @ effects:
-            steps = direction * (shortfall if example.label.spam else -shortfall) / (1 - COPY_ALLOWANCE) / gain
-            self.own.add(features.buckets, steps)
-            # The opposite in the next bucket, so that chance collisions cancel out.
-            self.own.add(features.buckets[remembered] ^ 1, -steps[remembered])
-
-    def _step(self, features: Features, label: Label) -> None:
-        """One step of logistic regression for each expert."""
-        sign = 1 if label.spam else -1
-        values = self.own.values(*features)
-        margins = np.bincount(VIEW_EXPERTS, sign * self.own.view_scores(*features)[0]).tolist()
-        lengths = np.bincount(VIEW_EXPERTS, segment_sums(values * values, features.sizes)[0]).tolist()
-        scarcity = 1 + SCARCE / self.counts[label.spam]
-        limits = LARGEST_DRAG_STEPS if label.correction else [scarcity * step for step in LARGEST_STEPS]
-        steps = [
-            min(step_size(margin, length, STRENGTH), largest / length) if length else 0.0
-            for margin, length, largest in zip(margins, lengths, limits, strict=True)
-        ]
-        self.own.add(features.buckets, sign * values * np.take(steps, VIEW_EXPERTS).repeat(features.sizes[0]))
+    def force_margin(self, example: Example, features: Features, *, by_mailing: bool = False) -> None:
+        """Moves a message well past the cut, by features that its like share and other mail does not."""
+        reading, spam = self.read([example.message], features), example.label.spam
+        if (shortfall := self.shortfall(float(reading.scores[0]), spam)) > 0:
+            change = shortfall if spam else -shortfall
+            if not (by_mailing and memory.remember_mailing(self.own, features, change)):
+                memory.remember_text(self.own, features, reading.view_weights[0], change)
 
     def save(self, path: StrPath, notes: dict[str, int]) -> None:
         """Atomically, and private to the user. `notes` are the caller's, and come back on loading."""
         header = {
             "use_headers": self.use_headers,
+            "aim": self.aim,
             "tally": self.tally,
-            "fitted": self.fitted,
-            "calibration": self.calibration,
+            "kinds": self.history.kinds,
+            "calibration": self.weights.tolist(),
             "notes": notes,
         }
-        write_model(path, header, {"table": self.own.table, "evidence": self.evidence.counts})
+        write_model(path, header, self.own.packed() | self.history.packed() | {"evidence": self.evidence})
 
     @classmethod
     def load(cls, path: StrPath, *, starter: str | None) -> Self:
         header, arrays = read_model(path)
-        learner = cls(Linear(arrays["table"], VIEW_WEIGHTS), use_headers=header["use_headers"], starter=starter)
+        own = Linear.unpacked(arrays, VIEW_WEIGHTS, tuning.LENGTH_FLOOR)
+        learner = cls(own, use_headers=header["use_headers"], starter=starter, aim=Aim(*header["aim"]))
         learner.tally = Tally(*header["tally"])
-        learner.fitted = header["fitted"]
-        learner.evidence = Evidence(arrays["evidence"])
-        learner.calibration = Calibration(*header["calibration"])
+        learner.history = History.unpacked(arrays, header["kinds"])
+        learner.evidence = arrays["evidence"].copy()
+        learner.weights = np.array(header["calibration"])
         learner.notes = header["notes"]
         return learner
+
+
+def is_held(label: Label) -> bool:
+    """Whether the message and its near copies must get this verdict from now on."""
+    return label.certain or label is Label.PRESUMED_RESCUED

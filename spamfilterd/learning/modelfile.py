@@ -6,7 +6,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from spamfilterd.errors import OutdatedModelError
-from spamfilterd.message.features_views import FEATURE_VERSION
+from spamfilterd.features.views import FEATURE_VERSION
 from spamfilterd.model.arrayfile import StrPath, read_arrays, write_arrays
 
 

@@ -1,29 +1,26 @@
-"""The full fit over the stored examples.
+"""The full fit over the stored examples. Any number will do, of one class or none.
 
-Importing this imports scikit-learn. It fails only if the starter's file is damaged.
+It fails only if the starter's file is damaged.
 """
 
+import random
 from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import reduce
-from typing import NamedTuple
 
 import numpy as np
 
-from spamfilterd.learning.blend import Tally
-from spamfilterd.learning.fitting import Mask, TrainingSet, fit
+from spamfilterd.features.extract import BATCH, BUCKETS, Features, featurise
+from spamfilterd.features.views import FITTED, VIEW_EXPERTS
+from spamfilterd.learning import tuning
+from spamfilterd.learning.history import key_of
 from spamfilterd.learning.labels import Example, Label
-from spamfilterd.learning.learner import STRENGTH, Learner
-from spamfilterd.learning.leniency import leniency
-from spamfilterd.message.features import BATCH, Features, featurise
-from spamfilterd.message.features_views import VIEWS
-from spamfilterd.model.calibration import Evidence
-from spamfilterd.model.linear import Floats
+from spamfilterd.learning.learner import COLUMNS, EXPERTS, HISTORY, STARTER, Aim, Learner, Tally, is_held, own_model
+from spamfilterd.model.linear import Floats, inverse_frequencies
+from spamfilterd.model.logistic import Row, rows
 
-DOUBT = 1.0  # log-odds on the wrong side from which a weak label may be set aside
-MOST_DOUBTED = 0.2  # of a class
-MOST_INSISTED = 500
+MOST_FORCED = 500  # messages that are moved past the cut after a fit, which bounds its time
 
 
 def refit(
@@ -31,96 +28,119 @@ def refit(
     *,
     use_headers: bool,
     starter: str | None,
+    aim: Aim = Aim(),  # noqa: B008
     previous: Learner | None = None,
     jobs: int = 1,
 ) -> Learner:
     """Takes examples in arrival order. `previous` has already learnt them, and hands on its evidence."""
-    learner = Learner.fresh(use_headers=use_headers, starter=starter)
+    learner = Learner.fresh(use_headers=use_headers, starter=starter, aim=aim)
     if not len(examples):
         return learner
-    labels, senders, training, leniencies = _read(examples, use_headers, jobs)
-    learner.tally, learner.fitted = reduce(Tally.plus, labels, Tally()), len(labels)
-    from_starter = np.zeros(len(labels))
-    if learner.starter and learner.blend.starter:
-        from_starter = learner.blend.starter * (training.view_scores(learner.starter.linear).sum(axis=1) - leniencies)
+    labels, senders, batches = _read(examples, use_headers, jobs)
+    learner.tally = reduce(Tally.plus, labels, Tally())
+    learner.own = own_model(_inverse_frequencies(batches, len(labels)))
+    sources = [source for batch in batches for source in batch.sources]
+    inputs = np.ones((len(labels), COLUMNS))
+    inputs[:, STARTER] = np.concatenate([learner.starter_scores(batch) for batch in batches])
 
-    guide = _out_of_fold(training) if previous is None else training.view_scores(previous.own)
-    raw = guide @ learner.own_shares + from_starter
-    doubted = _doubted(raw, training.spam, _open_to_doubt(labels, senders), already_learnt=previous is not None)
-    if previous is not None:
-        learner.evidence = Evidence(previous.evidence.counts.copy())
-    elif not doubted.any():  # or else errors and wrong labels cannot be told apart
-        for score, label in zip(raw.tolist(), labels, strict=True):
-            learner.weigh(score, label)
-    learner.own = fit(training, ~doubted, guide)
-    learner.calibration = learner.evidence.calibration()
+    fitted, unsubscribed = [], []
+    for number, (label, source) in enumerate(zip(labels, sources, strict=True)):
+        inputs[number, HISTORY] = learner.history.acquaintance(source)
+        if learner.is_unsubscribing(label, source, inputs[number, STARTER]):
+            learner.history.unwanted.add(key_of(source.mailing))
+            unsubscribed.append(number)
+            continue
+        fitted.append(number)
+        if label is not Label.SENT:
+            learner.history.add(source, label.spam)
 
-    scores = learner.calibrated(training.view_scores(learner.own) @ learner.own_shares + from_starter).tolist()
-    short = [n for n, label in enumerate(labels) if label.certain and learner.shortfall(scores[n], label.spam) > 0]
-    # Corrections come last, so that they have the last word.
-    for number in sorted(short, key=lambda n: labels[n].correction)[-MOST_INSISTED:]:
-        example = examples[number]
-        learner.insist(example, featurise([example.message], use_headers))
+    all_rows = [row for batch in batches for row in rows(learner.own, *batch[:2], VIEW_EXPERTS, FITTED)]
+    believed = _fit_experts(learner, all_rows, labels, _open_to_doubt(labels, senders), fitted, inputs)
+    inputs[:, EXPERTS] *= learner.trust(inputs[:, EXPERTS], sources)
+    if previous is None:
+        learner.record_scores(inputs[believed], [labels[number] for number in believed])
+    else:
+        learner.evidence = previous.evidence
+    learner.calibrate()
+    _force_margins(learner, examples, labels, batches, unsubscribed[-MOST_FORCED:], inputs)
     return learner
 
 
-class _Reading(NamedTuple):
-    labels: list[Label]
-    senders: list[str]
-    training: TrainingSet
-    leniencies: Floats
-
-
-def _read(examples: Sequence[Example], use_headers: bool, jobs: int) -> _Reading:
+def _read(examples: Sequence[Example], use_headers: bool, jobs: int) -> tuple[list[Label], list[str], list[Features]]:
     """Reads the examples once, in this thread, and keeps only their features."""
     labels: list[Label] = []
     senders: list[str] = []
     features: list[Features] = []
-    leniencies = []
     with ThreadPoolExecutor(jobs) as pool:
         for start in range(0, len(examples), 16 * BATCH):
             messages, more = zip(*examples[start : start + 16 * BATCH], strict=True)
             labels += more
             senders += [message.sender for message in messages]
-            leniencies.append([leniency(message, use_headers) for message in messages])
             parts = [messages[at : at + BATCH] for at in range(0, len(messages), BATCH)]
-            features += pool.map(featurise, parts, [use_headers] * len(parts))
-    spam = np.array([label.spam for label in labels])
-    return _Reading(
-        labels, senders, TrainingSet(features, spam, np.full(len(spam), STRENGTH)), np.concatenate(leniencies)
-    )
+            features += (pool.map if jobs > 1 else map)(featurise, parts, [use_headers] * len(parts))
+    return labels, senders, features
 
 
-def _out_of_fold(training: TrainingSet) -> Floats:
-    """Each example's view scores from a fit of the other half. Halves alternate, so a regular sender is in both."""
-    odd = np.where(training.spam, training.spam.cumsum(), (~training.spam).cumsum()) % 2 == 1
-    # A random working set: the hardest examples would be the wrong labels.
-    unguided = np.random.default_rng(0).standard_normal((len(odd), len(VIEWS)))
-    from_odd, from_even = (training.view_scores(fit(training, half, unguided)) for half in (odd, ~odd))
-    return np.where(odd[:, None], from_even, from_odd)
-
-
-def _open_to_doubt(labels: list[Label], senders: list[str]) -> Mask:
+def _open_to_doubt(labels: Sequence[Label], senders: Sequence[str]) -> list[bool]:
     """Weak labels, but for kept mail from a regular sender who is seldom in Junk."""
     seen = Counter(zip(senders, (label.spam for label in labels), strict=True))
-    regular = {sender for sender in senders if seen[sender, False] > 1 + 3 * seen[sender, True]}
+    regular = {sender for sender in senders if seen[sender, False] > 2 * (1 + seen[sender, True])}
     pairs = zip(labels, senders, strict=True)
-    return np.array([label.strength == 0 and (label.spam or sender not in regular) for label, sender in pairs])
+    return [label.strength == 0 and (label.spam or sender not in regular) for label, sender in pairs]
 
 
-def _doubted(scores: Floats, spam: Mask, weak: Mask, already_learnt: bool) -> Mask:
-    """The weak labels that are probably wrong, such as opened spam among the kept mail.
+def _inverse_frequencies(batches: Sequence[Features], total: int) -> np.typing.NDArray[np.float32]:
+    containing = np.zeros(BUCKETS, np.int32)
+    for batch in batches:
+        np.add.at(containing, batch.buckets, np.int32(1))
+    return inverse_frequencies(containing, total, tuning.IDF_FLOOR)
 
-    Half of a class's wrong labels lie beyond the other class's median, so their number tells how many to doubt: none
-    in a clean mailbox, whose most spam-like wanted mail is the most worth learning. A model that has already learnt
-    the examples disagrees only with those that were doubted before.
+
+def _fit_experts(
+    learner: Learner,
+    all_rows: Sequence[Row],
+    labels: Sequence[Label],
+    doubtful: Sequence[bool],
+    numbers: list[int],
+    inputs: Floats,
+) -> list[int]:
+    """Fits these examples, and returns those that were not set aside as probably wrong.
+
+    It fills in the experts' columns of `inputs` with each example's scores less its own part in them.
     """
-    doubted = np.zeros_like(spam)
-    for rows, margins in ((spam, scores), (~spam, -scores)):
-        if rows.all():
-            break
-        suspects = np.flatnonzero(rows & weak & (margins < -DOUBT))
-        count = len(suspects) if already_learnt else 3 * np.sum(margins[suspects] < np.median(margins[~rows]))
-        worst_first = suspects[np.argsort(margins[suspects], kind="stable")]
-        doubted[worst_first[: min(count, int(MOST_DOUBTED * rows.sum()))]] = True
-    return doubted
+    own, order, doubted, chance = learner.own, list(numbers), set(), random.Random(0)
+    strengths = learner.strength(False), learner.strength(True)
+    for finished in range(tuning.PASSES):
+        chance.shuffle(order)
+        for number in order:
+            row, label = all_rows[number], labels[number]
+            sign = 1 if label.spam else -1
+            margins = row.margins(own, sign)
+            inputs[number, EXPERTS] = [sign * margin for margin in margins]
+            if finished and doubtful[number] and learner.contradicts(sign * inputs[number] @ learner.weights):
+                doubted.add(number)
+            row.step(own, sign, margins, 0.0 if number in doubted else strengths[label.spam])
+        order = [number for number in order if any(all_rows[number].duals)]
+    own.round()
+    return [number for number in numbers if number not in doubted]
+
+
+def _force_margins(
+    learner: Learner,
+    examples: Sequence[Example],
+    labels: Sequence[Label],
+    batches: Sequence[Features],
+    unsubscribed: Sequence[int],
+    inputs: Floats,
+) -> None:
+    """Holds what the user said, where the fit alone does not. Corrections come last, to have the last word."""
+    estimates = (inputs @ learner.weights).tolist()  # short of the truth, since each lacks the example's own part
+    held = (number for number, label in enumerate(labels) if is_held(label))
+    short = [number for number in held if learner.shortfall(estimates[number], labels[number].spam) > 0]
+    by_mailing = set(unsubscribed)
+    chosen = by_mailing.union(sorted(short, key=lambda number: labels[number].correction)[-MOST_FORCED:])
+    for number in sorted(chosen, key=lambda number: (labels[number].correction, number)):
+        example = examples[number]
+        learner.force_margin(
+            example, featurise([example.message], learner.use_headers), by_mailing=number in by_mailing
+        )

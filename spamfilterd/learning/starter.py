@@ -1,30 +1,65 @@
-"""The bundled model for day one. It reads the text alone: the senders and routes of public mail are not the user's.
+"""The bundled model, which is the prior that the user's own mail corrects. It reads the words and the facts.
 
 Loading raises ModelError for a damaged file.
 """
 
-from typing import Self
+import os
+from functools import lru_cache
+from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
+from spamfilterd.features.extract import Features
+from spamfilterd.features.views import FACT_VIEW, WORD_VIEW
+from spamfilterd.learning import tuning
 from spamfilterd.learning.modelfile import read_model, write_model
-from spamfilterd.message.features import Features
-from spamfilterd.message.features_views import VIEWS
 from spamfilterd.model.arrayfile import StrPath
-from spamfilterd.model.linear import Floats, Linear
-
-STARTER_VIEW_WEIGHTS = tuple(2**0.5 * (view.name in ("words", "opening")) for view in VIEWS)
+from spamfilterd.model.linear import Floats, Linear, segment_sums
 
 
-class Starter:
-    def __init__(self, linear: Linear) -> None:
-        self.linear = linear
+class Line(NamedTuple):
+    """What turns the score of the words into log-odds."""
+
+    slope: float
+    intercept: float
+
+
+class Starter(NamedTuple):
+    words: Linear
+    fact_weights: NDArray[np.float32]  # by bucket
+    with_facts: Line
+    without_facts: Line
+
+    def lines(self, features: Features) -> Floats:
+        """The slope and the intercept for each message."""
+        return np.array([self.without_facts, self.with_facts])[np.sign(features.sizes[:, FACT_VIEW])]
 
     def scores(self, features: Features) -> Floats:
-        scores: Floats = self.linear.view_scores(*features).sum(axis=1)
+        slopes, intercepts = self.lines(features).T
+        buckets, sizes = features.of_view(FACT_VIEW)
+        facts = segment_sums(self.fact_weights.take(buckets), sizes)[:, 0]
+        scores: Floats = slopes * self.words.view_scores(*features.of_view(WORD_VIEW))[:, 0] + facts + intercepts
         return scores
 
     def save(self, path: StrPath) -> None:
-        write_model(path, {}, {"table": self.linear.table})
+        known = np.flatnonzero(self.fact_weights)
+        arrays = {"words": self.words.table, "facts": known.astype(np.uint32), "weights": self.fact_weights[known]}
+        write_model(path, {"lines": [self.with_facts, self.without_facts]}, arrays)
 
-    @classmethod
-    def load(cls, path: StrPath) -> Self:
-        return cls(Linear(read_model(path)[1]["table"], STARTER_VIEW_WEIGHTS))
+
+def word_model(table: NDArray[np.complex64]) -> Linear:
+    return Linear(table, [1.0], tuning.LENGTH_FLOOR)
+
+
+def load_starter(path: str) -> Starter:
+    """Every learner of a process shares one copy."""
+    return _load(path, os.path.getmtime(path) if os.path.exists(path) else 0)
+
+
+@lru_cache(maxsize=2)
+def _load(path: str, _changed: float) -> Starter:
+    header, arrays = read_model(path)
+    fact_weights = np.zeros(len(arrays["words"]), np.float32)
+    fact_weights[arrays["facts"]] = arrays["weights"]
+    return Starter(word_model(arrays["words"]), fact_weights, *(Line(*line) for line in header["lines"]))

@@ -21,11 +21,16 @@ class Headers:
         self._raw = raw
 
     @cached_property
-    def _fields(self) -> dict[str, list[str]]:
+    def fields(self) -> list[tuple[str, str]]:
+        """Each name in lower case with its undecoded value, in order."""
         blank = _CRLF_BLANK_LINE.search(self._raw, 0, READ_LIMIT)
         names, values, _ = split_fields(with_lf(self._raw[: blank.end() if blank else READ_LIMIT]))
+        return list(zip(names, values, strict=True))
+
+    @cached_property
+    def _fields(self) -> dict[str, list[str]]:
         fields: dict[str, list[str]] = {}
-        for name, value in zip(names, values, strict=True):
+        for name, value in self.fields:
             fields.setdefault(name, []).append(value)
         return fields
 

@@ -2,10 +2,11 @@
 
 import re
 
-from spamfilterd.message.additions import is_senders_field, without_tags
+from spamfilterd.message.authentication import Authentication, authenticate
 from spamfilterd.message.body import read_body
-from spamfilterd.message.cleaning import clean
+from spamfilterd.message.cleaning import clean, undisguise
 from spamfilterd.message.fields import decode_spaced, decode_value, with_lf
+from spamfilterd.message.hosts import registered_domain
 from spamfilterd.message.limits import (
     FIELD_LIMIT,
     LINK_LIMIT,
@@ -18,11 +19,13 @@ from spamfilterd.message.limits import (
 )
 from spamfilterd.message.mime import Part, split_parts
 from spamfilterd.message.record import Message
+from spamfilterd.message.sender import split_sender
+from spamfilterd.message.transit_headers import is_senders_field, without_tags
 
 # Both start with a literal, which the pattern engine finds far faster than a choice of schemes.
 _URL = re.compile(r"""://(?i:(?<=(http)://)|(?<=(https)://))([^\s<>"']++)""")
 _BARE_URL = re.compile(r"""www\.(?<![\w/.@]www\.)[^\s<>"']++""")
-_SIGNER = re.compile(r";\s*+d\s*+=\s*+([\w.-]++)", re.ASCII)  # RFC 6376 3.5
+_HOST = re.compile(r"\s*+(?:https?://|(?=www\.))([\w.-]++)")
 
 _KEPT = ("from", "reply-to", "return-path", "sender", "list-id", "to", "cc", "message-id", "x-mailer", "user-agent")
 
@@ -50,10 +53,15 @@ def parse(raw: bytes) -> Message:
     sender, reply_to, return_path, agent, list_id, to, cc, message_id, x_mailer, user_agent = [
         decode_value(value, charset).replace('"', "")[:FIELD_LIMIT] if value else "" for value in map(fields.get, _KEPT)
     ]
+    subject, disguised = undisguise(without_tags(decode_spaced(fields.get("subject", ""), charset)), FIELD_LIMIT)
+    links = _all_links(body.links, text)
+    marks = [*body.marks, "misleading-link"] if _misleads(body.anchors) else body.marks
     return Message(
-        subject=clean(without_tags(decode_spaced(fields.get("subject", ""), charset)), FIELD_LIMIT).replace("\n", " "),
+        subject=subject.replace("\n", " "),
         text=text,
-        links=_links(body.links, text),
+        ending=body.ending,
+        links=_kept_links(links),
+        link_count=len(links),
         sender=sender,
         reply_to=reply_to,
         return_path=return_path,
@@ -62,17 +70,17 @@ def parse(raw: bytes) -> Message:
         recipients=f"{to} {cc}".strip()[:FIELD_LIMIT],
         message_id=message_id,
         mailer=x_mailer or user_agent,
-        signers=_signers(top) if "dkim-signature" in fields else "",
+        authentication=_authentication(top, sender),
+        disguised=disguised,
         route=_route(top),
         header_names=" ".join(filter(is_senders_field, top.names))[:SHAPE_LIMIT],
-        structure=" ".join([*map(_shape, parts), *dict.fromkeys(body.marks)])[:SHAPE_LIMIT],
+        structure=" ".join([*map(_shape, parts), *dict.fromkeys(marks)])[:SHAPE_LIMIT],
     )
 
 
 def from_text(text: str) -> Message:
     """For typed text and CSV rows."""
-    text = clean(text[:READ_LIMIT], TEXT_LIMIT)
-    return Message(text=text, links=_links([], text))
+    return _from_words("", clean(text[:READ_LIMIT], TEXT_LIMIT))
 
 
 def own_words(message: Message) -> Message:
@@ -87,9 +95,7 @@ def own_words(message: Message) -> Message:
             break
         if not quoted:
             lines.append(line)
-    text = "\n".join(lines)
-    subject = "" if _FORWARD_SUBJECT.match(message.subject) else message.subject
-    return Message(subject=subject, text=text, links=_links([], text))
+    return _from_words("" if _FORWARD_SUBJECT.match(message.subject) else message.subject, "\n".join(lines))
 
 
 def _mostly_attachments(parts: list[Part]) -> bool:
@@ -110,18 +116,33 @@ def _without_bulk(raw: bytes) -> bytes:
     return b"".join(pieces)
 
 
-def _links(targets: list[str], text: str) -> str:
+def _all_links(targets: list[str], text: str) -> list[str]:
     links = targets + [f"{http}{https}://{rest}".rstrip(".,;:!?)]") for http, https, rest in _URL.findall(text)]
     if "www." in text:
         links += [link.rstrip(".,;:!?)]") for link in _BARE_URL.findall(text)]
-    return "\n".join(dict.fromkeys([link[:LINK_LIMIT] for link in links if link.isprintable()]))[:LINKS_LIMIT]
+    return list(filter(str.isprintable, dict.fromkeys([link[:LINK_LIMIT] for link in links])))
 
 
-def _signers(top: Part) -> str:
-    signatures = (value for name, value in zip(top.names, top.values, strict=True) if name == "dkim-signature")
-    domains = [found[1].lower() for value in signatures if (found := _SIGNER.search(";" + value))]
-    # A domain cut short would be another domain.
-    return (" ".join(domains) + " ")[: FIELD_LIMIT + 1].rpartition(" ")[0]
+def _kept_links(links: list[str]) -> str:
+    """One link to each host comes first, so that the limit cuts off repeats and not hosts."""
+    hosts = {link[: link.find("/", len("https://"))]: link for link in reversed(links)}
+    return "\n".join(dict.fromkeys([*reversed(hosts.values()), *links]))[:LINKS_LIMIT]
+
+
+def _from_words(subject: str, text: str) -> Message:
+    return Message(subject=subject, text=text, links=_kept_links(_all_links([], text)))
+
+
+def _misleads(anchors: list[tuple[str, str]]) -> bool:
+    """Whether a link shows the address of one site and goes to another."""
+    shown = ((_HOST.match(target), found) for target, text in anchors if "." in text and (found := _HOST.match(text)))
+    return any(real and registered_domain(real[1]) != registered_domain(seen[1]) for real, seen in shown)
+
+
+def _authentication(top: Part, sender: str) -> Authentication:
+    if "authentication-results" not in top.fields:
+        return Authentication.UNCHECKED
+    return authenticate(zip(top.names, top.values, strict=True), split_sender(sender).host)
 
 
 def _route(top: Part) -> str:

@@ -15,7 +15,7 @@ from spamfilterd.store.store import Store
 from spamfilterd.sync.dry_run import scratch_copy
 from spamfilterd.sync.once import catch_up
 from spamfilterd.sync.options import Options
-from spamfilterd.training.trainer import starter_for
+from spamfilterd.training.trainer import aim_for, starter_for
 
 MOST_OF_A_KIND = 1200  # keeps the trial to a few seconds
 HELD_OUT = 0.25
@@ -55,7 +55,7 @@ def hold_out(store: Store, settings: Settings) -> Trial:
         if not newest:
             return Trial(0, 0, 0, 0, [])
         lessons, tests = [stored[position] for position in sorted(older)], [stored[position] for position in newest]
-    learner = refit(lessons, use_headers=settings.use_headers, starter=starter_for(settings))
+    learner = refit(lessons, use_headers=settings.use_headers, starter=starter_for(settings), aim=aim_for(settings))
     cuts = learner.cuts(settings.false_positive_cost, settings.threshold)
     scored = zip(learner.scores([test.message for test in tests]).tolist(), tests, strict=True)
     junked = sorted((pair for pair in scored if cuts.verdict(pair[0]) == "spam"), key=lambda pair: -pair[0])

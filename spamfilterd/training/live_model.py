@@ -13,7 +13,7 @@ from spamfilterd.home import Home
 from spamfilterd.learning.learner import Learner
 from spamfilterd.store.store import Store
 from spamfilterd.training.schedule import BULK
-from spamfilterd.training.trainer import Trainer, starter_for
+from spamfilterd.training.trainer import Trainer, aim_for, starter_for
 
 FIT = "fit.model"
 PREVIOUS_FIT = "previous.model"
@@ -96,6 +96,8 @@ class LiveModel:
             raise ModelError(f"the model {path} was not made from the database beside it")
         if (learner.use_headers, notes["starter"]) != (self.settings.use_headers, self.settings.starter):
             raise OutdatedModelError("`use_headers` or `starter` has changed since the model was fitted")
+        if learner.aim != aim_for(self.settings):
+            raise OutdatedModelError("`false_positive_cost` or `threshold` has changed since the model was fitted")
         return learner
 
     def save(self, learner: Learner, name: str) -> None:

@@ -2,8 +2,7 @@
 
 FEWEST_BETWEEN_FITS = 10  # labels
 MOST_BETWEEN_FITS = 5000
-QUICK_FIT = 5000  # examples
-GROWTH_BETWEEN_FITS = (0.06, 0.17)  # while fits are quick, and after
+GROWTH_BETWEEN_FITS = 0.2
 
 BULK = 100  # so many labels at once are fitted afresh instead of being learnt one by one
 PAUSE_AFTER_ROLLBACK = 100  # labels
@@ -11,5 +10,4 @@ PAUSE_AFTER_ROLLBACK = 100  # labels
 
 def is_fit_due(fit_size: int, labels_since: int) -> bool:
     """Whether the examples have grown enough since a fit of `fit_size`."""
-    growth = GROWTH_BETWEEN_FITS[fit_size > QUICK_FIT]
-    return labels_since >= min(max(fit_size * growth, FEWEST_BETWEEN_FITS), MOST_BETWEEN_FITS)
+    return labels_since >= min(max(fit_size * GROWTH_BETWEEN_FITS, FEWEST_BETWEEN_FITS), MOST_BETWEEN_FITS)

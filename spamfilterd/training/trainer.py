@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol
 
 from spamfilterd.config import Settings
 from spamfilterd.learning.labels import Example
-from spamfilterd.learning.learner import Learner, starter_path
+from spamfilterd.learning.learner import Aim, Learner, starter_path
 from spamfilterd.store.examples import Entry, Logged
 from spamfilterd.training import retention, schedule, validation
 
@@ -33,6 +33,10 @@ def starter_for(settings: Settings) -> str | None:
     return starter_path() if settings.starter else None
 
 
+def aim_for(settings: Settings) -> Aim:
+    return Aim(settings.false_positive_cost, settings.threshold)
+
+
 class Trainer:
     """Keeps its place in a learner's `notes`, which are saved with it.
 
@@ -44,7 +48,9 @@ class Trainer:
         self._log, self._settings, self._starter, self._jobs = log, settings, starter, jobs
 
     def untrained(self) -> Learner:
-        learner = Learner.fresh(use_headers=self._settings.use_headers, starter=self._starter)
+        learner = Learner.fresh(
+            use_headers=self._settings.use_headers, starter=self._starter, aim=aim_for(self._settings)
+        )
         learner.notes = _notes(through=0, fit_size=0)
         return learner
 
@@ -94,6 +100,7 @@ class Trainer:
             self._log.read(entries),
             use_headers=self._settings.use_headers,
             starter=self._starter,
+            aim=aim_for(self._settings),
             previous=previous,
             jobs=self._jobs,
         )

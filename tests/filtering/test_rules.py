@@ -92,10 +92,15 @@ def test_a_forged_sender_is_not_allowed(decide, results, allowed):
     assert (decide(ALLOW, ham(1, sender="boss@example.org", headers=headers)).verdict == "ham") == allowed
 
 
-def test_only_named_servers_are_believed_once_named(decide):
-    raw = ham(1, sender="boss@example.org", headers="Authentication-Results: relay.example.com; dmarc=fail\n")
-    assert decide(ALLOW, raw, own_servers=["mx.example.org"]).verdict == "ham"
-    assert decide(ALLOW, raw, own_servers=["relay.example.com"]).verdict == "spam"
+def test_a_named_server_is_believed_over_its_neighbours_and_no_further(decide):
+    def verdict(own_servers, *results):
+        headers = "".join(f"Authentication-Results: {result}\n" for result in results)
+        return decide(ALLOW, ham(1, sender="boss@example.org", headers=headers), own_servers=own_servers).verdict
+
+    relayed = ("relay.example.com; dmarc=fail", "mx.example.com; dmarc=pass")
+    assert (verdict([], *relayed), verdict(["mx.example.com"], *relayed)) == ("spam", "ham")
+    # Another account's server: the name neither turns the check off nor lets the sender use it.
+    assert verdict(["mx.example.com"], "spf=fail; dmarc=fail action=none", "mx.example.com; dmarc=pass") == "spam"
 
 
 def test_replies_and_correspondents(decide):

@@ -6,7 +6,7 @@ import pytest
 
 from spamfilterd.errors import ModelError
 from spamfilterd.learning.labels import Example, Judgement, Label, inferred_label
-from spamfilterd.learning.learner import Learner, starter_path
+from spamfilterd.learning.learner import Aim, Learner, starter_path
 from spamfilterd.message.parse import from_text, parse
 from spamfilterd.message.record import Message
 from spamfilterd.model.arrayfile import read_arrays, write_arrays
@@ -110,13 +110,30 @@ def test_the_cut_follows_the_cost_unless_it_is_fixed():
     assert learner.cuts(50, 0.9).spam == pytest.approx(np.log(9))
 
 
+@either_starter
+@pytest.mark.parametrize("aim", [Aim(1e6), Aim(50, 0.999999), Aim(50, 1e-6), Aim(0.001)])
+@pytest.mark.parametrize("label", [Label.MOVED_TO_JUNK, Label.RESCUED, Label.PRESUMED_RESCUED])
+def test_a_correction_holds_past_the_cut_that_is_set(aim, label, starter):
+    raw = ham(500) if label.spam else spam(500)
+    drag, alike = Example(parse(raw), label), [parse(raw), parse(near_copy(raw, 1))]
+    live = fitted(history(40, 40), starter=starter, aim=aim)
+    live.learn(drag)
+    for learner in (live, fitted([*history(40, 40), drag], starter=starter, aim=aim)):
+        assert set(map(learner.cuts(*aim).verdict, learner.scores(alike))) == {"spam" if label.spam else "ham"}
+
+
+def test_a_model_of_500_labels_is_small(tmp_path):
+    fitted(history(250, 250)).save(tmp_path / "model", {})
+    assert (tmp_path / "model").stat().st_size < 600_000
+
+
 def test_only_fresh_independent_labels_are_evidence():
     learner = Learner.fresh(use_headers=True, starter=None)
     learner.learn(Example(parse(spam(1)), Label.LEFT_IN_JUNK))
     learner.learn(Example(parse(spam(2)), Label.TOLD_SPAM), seen_before=True)
-    assert learner.evidence.counts.sum() == 0
+    assert learner.evidence.shape[0] == 0
     learner.learn(Example(parse(spam(3)), Label.TOLD_SPAM))
-    assert learner.evidence.counts.sum() == 1
+    assert learner.evidence.shape[0] == 1
 
 
 def test_a_loaded_learner_goes_on_exactly_like_the_original(tmp_path):
@@ -142,7 +159,7 @@ def test_a_model_with_other_features_is_refused(tmp_path):
 
 
 def test_scoring_and_explaining_need_numpy_alone():
-    code = "import sys, spamfilterd.learning.evidence; sys.exit('sklearn' in sys.modules or 'scipy' in sys.modules)"
+    code = "import sys, spamfilterd.learning.explanation; sys.exit('sklearn' in sys.modules or 'scipy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 
@@ -157,6 +174,12 @@ def test_scoring_and_explaining_need_numpy_alone():
         (False, True, False, 0, Judgement(-3.0, False), None),
         (False, True, True, 0, Judgement(-3.0, False), Label.KEPT),
         (False, True, True, 9, Judgement(-0.5, True), None),
+        (False, True, True, 9, Judgement(-3.0, True), None),
+        (False, True, False, 9, Judgement(-3.0, True), Label.KEPT),
+        (False, True, False, 9, Judgement(-0.5, True), None),
+        (False, False, False, 9, Judgement(-9.0, False, vouched=True), Label.VOUCHED),
+        (False, False, True, 0, Judgement(-9.0, False, vouched=True), Label.VOUCHED),
+        (False, False, False, 0, Judgement(-9.0, False, vouched=True), None),
     ],
 )
 def test_inferred_labels(in_junk, read, trashed, days, judgement, label):

@@ -1,6 +1,5 @@
 import pytest
 
-from spamfilterd.learning import fitting
 from spamfilterd.learning.labels import Example, Label
 from spamfilterd.message.parse import own_words, parse
 from tests.support.lessons import fitted, history, messages, verdicts
@@ -45,11 +44,6 @@ def test_a_regular_sender_who_writes_like_spam_is_still_learnt():
     opened = messages("pills", range(500, 520))
     learner = fitted(history(200, 200) + [Example(each, Label.KEPT) for each in shop + opened])
     assert verdicts(learner, shop) == {"ham"}
-
-
-def test_more_examples_than_the_working_set(monkeypatch):
-    monkeypatch.setattr(fitting, "WORKING_SET", 60)
-    assert tells_them_apart(fitted(history(200, 200)))
 
 
 def test_the_fit_is_the_same_on_any_number_of_cores():

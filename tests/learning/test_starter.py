@@ -4,10 +4,8 @@ import pytest
 
 from spamfilterd.learning.labels import Example, Label
 from spamfilterd.learning.learner import Learner, starter_path
-from spamfilterd.learning.leniency import LINKED, SIGNED, leniency
-from spamfilterd.learning.starter_fit import fit_starter
-from spamfilterd.message.parse import from_text, parse
-from spamfilterd.message.record import Message
+from spamfilterd.learning.starter_fit import Sample, fit_starter
+from spamfilterd.message.parse import parse
 from tests.support.lessons import FRAUD, fitted, history, labelled, messages, verdicts
 from tests.support.wanted import BULK, FOREIGN, UNREADABLE, from_a_person, from_a_shop
 
@@ -41,31 +39,15 @@ def test_a_drag_on_day_one_does_not_take_shop_mail_with_it(day_one):
     assert "spam" not in verdicts(day_one, [parse(from_a_shop(*each, signed=True)) for each in BULK.values()])
 
 
-def test_own_mail_takes_over():
-    examples, mail = history(700, 300), messages("garden", range(5))
-    assert fitted(examples, starter=starter_path()).scores(mail).tolist() == fitted(examples).scores(mail).tolist()
+def test_own_mail_corrects_it():
+    liked = [Example(parse(FRAUD + b" %d" % number), Label.KEPT) for number in range(5)]
+    assert verdicts(fitted(history(50, 50) + liked, starter=starter_path()), [parse(FRAUD)]) == {"ham"}
 
 
-@pytest.mark.parametrize(
-    ("message", "expected"),
-    [
-        (Message(sender="Shop <a@news.example.org>", signers="esp.example.net mail.example.org"), SIGNED),
-        (Message(sender="a@example.org", signers="example.net", header_names="from list-unsubscribe-post"), SIGNED),
-        (Message(sender="a@example.org", links="https://www.example.org/x"), LINKED),
-        (Message(sender="a@example.org", signers="notexample.org"), 0),
-        (Message(sender="a@example.co.uk", signers="other.co.uk"), 0),
-        (Message(sender="a@gmail.com", signers="gmail.com", links="https://gmail.com"), 0),
-        (Message(), 0),
-    ],
-)
-def test_leniency(message, expected):
-    assert leniency(message, use_headers=True) == expected
-
-
-def test_a_new_starter_learns_nothing_from_foreign_spam(tmp_path):
-    russian = from_text(FOREIGN["russian"][1] * 3)
-    fit_starter([*history(50, 0), Example(parse(FRAUD), Label.TOLD_SPAM), Example(russian, Label.TOLD_SPAM)]).save(
-        tmp_path / "starter"
-    )
-    fraud, foreign = Learner.fresh(use_headers=True, starter=str(tmp_path / "starter")).scores([parse(FRAUD), russian])
-    assert foreign < 0 < fraud
+def test_a_new_starter_learns_words_and_facts(tmp_path):
+    samples = [Sample(each.message, each.label.spam, number % 3) for number, each in enumerate(history(60, 60))]
+    fit_starter(samples).save(tmp_path / "starter")
+    for use_headers in (True, False):
+        learner = Learner.fresh(use_headers=use_headers, starter=str(tmp_path / "starter"))
+        wanted, junk = learner.scores([*messages("work", [900]), *messages("pills", [900])])
+        assert wanted < 0 < junk

@@ -13,7 +13,8 @@ from spamfilterd.message.tagging import header_block, tag
 from tests.support.hostile import DENSE, HTML, MIXED
 
 PIECES = rb"""
-    Subject: From: Received: Content-Type: Content-Transfer-Encoding: Content-Disposition: DKIM-Signature: X-Spam-Flag:
+    Subject: From: Received: Content-Type: Content-Transfer-Encoding: Content-Disposition: X-Spam-Flag:
+    Authentication-Results: dkim=pass dmarc=fail header.d= xn--
     text/html message/rfc822 multipart/alternative text/calendar attachment base64 quoted-printable --b --b--
     ;boundary=b ;name=a.b ;charset=utf-7 ;charset=utf-16 ;charset=iso-2022-jp =?utf-7?q? =?utf-16?b? =?gbk?b? ?= +2AA-
     =00 = ; , : @ " ' ( ) \ < > </ <!-- --> <p <td <table> </table> <font <img <style> </style> <a href= alt= hidden
@@ -29,8 +30,8 @@ MAIL = st.tuples(
 def check(raw):
     message = parse(raw)
     for value in msgspec.structs.astuple(message) + msgspec.structs.astuple(own_words(message)):
-        assert len(value) <= TEXT_LIMIT
-        assert b"\0" not in value.encode()  # which also refuses surrogates
+        assert len(str(value)) <= TEXT_LIMIT
+        assert b"\0" not in str(value).encode()  # which also refuses surrogates
     assert "\n" not in message.subject + message.sender
     assert len(identity(raw)) == 16
     headers = Headers(raw)

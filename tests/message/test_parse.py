@@ -47,7 +47,6 @@ def test_fields():
     assert (message.return_path, message.agent) == ("<bounce@example.org>", "s@example.org")
     assert (message.list_id, message.message_id, message.mailer) == ("<l.example.org>", "<1@example.org>", "Mutt")
     assert message.recipients == "bob@example.org cy@example.org"
-    assert message.signers == "example.org list.example.org"
     assert message.header_names == (
         "dkim-signature dkim-signature from to cc reply-to sender list-id message-id user-agent subject subject"
     )

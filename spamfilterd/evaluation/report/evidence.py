@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from spamfilterd.evaluation.pushes import shown_parts, word_totals
+from spamfilterd.evaluation.contributions import shown_facts, shown_parts, word_totals
 from spamfilterd.evaluation.trial import Rows, Trial
-from spamfilterd.learning.evidence import explain, strongest_clues
+from spamfilterd.learning.explanation import explain, strongest_clues
 from spamfilterd.learning.labels import Example, Label
 from spamfilterd.learning.learner import Learner
 from spamfilterd.learning.refit import refit
 from spamfilterd.message.display import printable
-from spamfilterd.training.trainer import starter_for
+from spamfilterd.training.trainer import aim_for, starter_for
 
 EXPLAINED_IN_A_CELL = 250
 _WORDS = 12
@@ -37,6 +37,7 @@ def evidence_by_position(trial: Trial) -> dict[int, dict[str, Any]]:
             same = abs(found.score - trial.scores[row]) < 0.01
             evidence[int(trial.rows.searchsorted(row))] = {
                 "words": [(word, round(push, 2)) for word, push in word_totals(message, found)[:_WORDS]],
+                "facts": [(fact, round(push, 2)) for fact, push in shown_facts(found)],
                 "parts": [(name, round(push, 2)) for name, push in shown_parts(found).items()],
                 "otherScore": None if same else round(found.score, 2),
             }
@@ -61,7 +62,10 @@ def unknowing_models(trial: Trial, rows: Rows) -> Iterator[tuple[Learner, Rows]]
     for half in filter(len, (learnt[::2], learnt[1::2])):
         others = (trial.dataset.items[row] for row in np.setdiff1d(sample, half))
         examples = [Example(item.message, Label.TOLD_SPAM if item.spam else Label.TOLD_HAM) for item in others]
-        yield refit(examples, use_headers=settings.use_headers, starter=starter_for(settings)), half
+        yield (
+            refit(examples, use_headers=settings.use_headers, starter=starter_for(settings), aim=aim_for(settings)),
+            half,
+        )
 
 
 def _spread(rows: Rows) -> Rows:

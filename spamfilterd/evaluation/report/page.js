@@ -101,7 +101,7 @@ function showEvidence(parent, row) {
     add(parent, "p", "muted small", "Only the most doubtful messages carry evidence; spamfilterd explain has the rest.");
     return;
   }
-  for (const [title, pushes] of [["Words", evidence.words], ["Parts", evidence.parts]]) {
+  for (const [title, pushes] of [["Words", evidence.words], ["Facts", evidence.facts], ["Parts", evidence.parts]]) {
     const chips = add(parent, "p", "chips");
     add(chips, "span", "muted", pushes.length ? title : `${title}: none that count`);
     for (const [name, push] of pushes) {

@@ -9,7 +9,7 @@ import jinja2
 import numpy as np
 
 from spamfilterd import __version__
-from spamfilterd.evaluation import wording
+from spamfilterd.evaluation import summary_text
 from spamfilterd.evaluation.report.evidence import clues, evidence_by_position
 from spamfilterd.evaluation.report.junk import likeliest_wanted
 from spamfilterd.evaluation.trial import Trial
@@ -30,7 +30,7 @@ def render(trial: Trial, home: Home) -> bytes:
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters.update(percent=wording.percent, amount=wording.amount)
+    environment.filters.update(percent=summary_text.percent, amount=summary_text.amount)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     style, script = _asset("page.css"), _asset("charts.js") + _asset("page.js")
     figures, sides = summary.figures, clues(trial)
@@ -42,12 +42,12 @@ def render(trial: Trial, home: Home) -> bytes:
         version=__version__,
         source=printable(summary.source),
         kind=summary.kind,
-        method=wording.method(summary),
+        method=summary_text.method(summary),
         notes=list(map(printable, summary.notes)),
-        facts=wording.score_facts(figures),
-        live_facts=wording.verdict_facts(figures, trial.settings.false_positive_cost),
-        columns=wording.COLUMNS,
-        listings=wording.listings(summary),
+        facts=summary_text.score_facts(figures),
+        live_facts=summary_text.verdict_facts(figures, trial.settings.false_positive_cost),
+        columns=summary_text.COLUMNS,
+        listings=summary_text.listings(summary),
         compared=summary.comparison is not None,
         bands=figures.calibration.bands if figures.calibration else [],
         clues=sides,

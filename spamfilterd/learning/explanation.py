@@ -7,17 +7,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from spamfilterd.learning.learner import VIEW_EXPERTS, Learner
-from spamfilterd.learning.leniency import leniency
-from spamfilterd.learning.padding import padding_scores
-from spamfilterd.message.features import Features, batches, featurise, view_salt
-from spamfilterd.message.features_hashing import GRAM, hash_grams, hash_words
-from spamfilterd.message.features_views import MEMORY, VIEWS, as_words, encode
+from spamfilterd.features.extract import BATCH, Features, batches, fact_buckets, featurise, view_salt
+from spamfilterd.features.fact_wording import describe_fact
+from spamfilterd.features.facts import facts
+from spamfilterd.features.hashing import GRAM, hash_grams, hash_words
+from spamfilterd.features.views import FACT_VIEW, MEMORY, VIEWS, WORD_VIEW, as_words, encode
+from spamfilterd.learning.learner import HISTORY, STARTER, Learner, Reading
 from spamfilterd.message.record import Message
 from spamfilterd.model.linear import Floats, segment_sums
 
 # The views that are shown whole, and under which name. The others are spread over the words.
 _PARTS = {
+    "facts": "facts",
     "sender": "sender",
     "recipients": "recipients",
     "links": "links",
@@ -26,7 +27,6 @@ _PARTS = {
     "shape": "shape",
     "message-id": "shape",
     "route": "route",
-    "corrections": "corrections",
 }
 _LONGEST_CLUE = 30
 _MOST_CANDIDATES = 20_000
@@ -40,20 +40,26 @@ class Word(NamedTuple):
     weight: float
 
 
+class Clue(NamedTuple):
+    word: str
+    weight: float
+
+
+class Fact(NamedTuple):
+    fact: str  # in words
+    weight: float
+
+
 class Explanation(NamedTuple):
-    """The weights of `subject`, `text` and `parts` add up to `score`."""
+    """The weights of `subject`, `text` and `parts` add up to `score`, and those of `facts` to that part."""
 
     score: float
     subject: tuple[Word, ...]
     text: tuple[Word, ...]
-    # shape, links, sender, recipients, route, corrections (of mail like this), padding (what a passage adds over the
-    # whole text), leniency (the starter's, towards senders that look honest) and baseline
+    # facts, sender, recipients, links, shape, route, history (with this sender), corrections (of mail like this),
+    # padding (what a passage adds over the whole text) and baseline
     parts: dict[str, float]
-
-
-class Clue(NamedTuple):
-    word: str
-    weight: float
+    facts: tuple[Fact, ...]  # the strongest first
 
 
 class Clues(NamedTuple):
@@ -66,30 +72,35 @@ class Clues(NamedTuple):
 def explain(learner: Learner, message: Message) -> Explanation:
     """The starter's view of a word and the 4-grams around it are folded into that word."""
     features = featurise([message], learner.use_headers)
-    bounds = features.sizes[0].cumsum()[:-1]
-    by_view = zip(np.split(features.buckets, bounds), np.split(_pushes(learner, features), bounds), strict=True)
+    reading, bounds = learner.read([message], features), features.sizes[0].cumsum()[:-1]
+    buckets, by_view = np.split(features.buckets, bounds), np.split(_contributions(learner, features, reading), bounds)
     subject, text = encode(message.subject), encode(message.text)
     at_byte = np.zeros(len(subject) + 1 + len(text))
     parts = dict.fromkeys(_PARTS.values(), 0.0)
-    for number, (buckets, pushes) in enumerate(by_view):
-        view = VIEWS[number]
+    for number, view in enumerate(VIEWS):
         if view.name in _PARTS:
-            parts[_PARTS[view.name]] += float(pushes.sum())
-        elif len(buckets):
+            parts[_PARTS[view.name]] += float(by_view[number].sum())
+        elif view.read and view.expert != MEMORY and len(buckets[number]):
             places, hashes = _occurrences(view.read(message), view.grams)
-            which = buckets.searchsorted(hashes ^ view_salt(number))
+            which = buckets[number].searchsorted(hashes ^ view_salt(number))
             start = len(subject) + 1 if view.name == "opening" else 0
-            np.add.at(at_byte, start + places, (pushes / np.bincount(which))[which])
+            np.add.at(at_byte, start + places, (by_view[number] / np.bincount(which))[which])
 
-    score = float(learner.scores([message])[0])
+    score = float(reading.scores[0])
     in_subject = _words(message.subject, at_byte[: len(subject)])
     in_text = _words(message.text, at_byte[len(subject) + 1 :])
-    slope, shares = learner.calibration.slope, learner.own_shares
-    padding = padding_scores(learner.own, shares, [message], learner.own.view_scores(*features) * shares)
-    parts["padding"] = slope * float(padding[0])
-    parts["leniency"] = 0.0 - slope * learner.blend.starter * leniency(message, learner.use_headers)
+    parts["history"] = float(reading.inputs[0, HISTORY] * learner.weights[HISTORY])
+    parts["corrections"], parts["padding"] = float(reading.remembered[0]), float(reading.padding[0])
     parts["baseline"] = score - sum(word.weight for word in in_subject + in_text) - sum(parts.values())
-    return Explanation(score, in_subject, in_text, parts)
+    weights, source = (
+        dict(zip(buckets[FACT_VIEW].tolist(), by_view[FACT_VIEW].tolist(), strict=True)),
+        features.sources[0],
+    )
+    worded = [
+        Fact(describe_fact(fact, message), sum(weights.pop(bucket, 0.0) for bucket in fact_buckets(fact, source.group)))
+        for fact in facts(message, source)
+    ]
+    return Explanation(score, in_subject, in_text, parts, tuple(sorted(worded, key=lambda fact: -abs(fact.weight))))
 
 
 def word_weight(learner: Learner, word: str) -> float:
@@ -114,19 +125,24 @@ def strongest_clues(learner: Learner, messages: Iterable[Message], count: int) -
 
 
 def _word_weights(learner: Learner, words: Sequence[str]) -> Floats:
-    weights = [np.zeros(0)]
-    for features in batches([Message(text=f" {word}") for word in words], learner.use_headers):
-        weights.append(segment_sums(_pushes(learner, features), features.sizes) @ np.not_equal(VIEW_EXPERTS, MEMORY))
+    weights, messages = [np.zeros(0)], [Message(text=f" {word}") for word in words]
+    for start, features in zip(range(0, len(words), BATCH), batches(messages, learner.use_headers), strict=True):
+        reading = learner.read(messages[start : start + BATCH], features)
+        weights.append(segment_sums(_contributions(learner, features, reading), features.sizes).sum(axis=1))
     return np.concatenate(weights)
 
 
-def _pushes(learner: Learner, features: Features) -> Floats:
-    """Each feature's part of the score."""
-    shares = np.broadcast_to(learner.own_shares, features.sizes.shape).repeat(features.sizes.ravel())
-    pushes = shares * learner.own.contributions(*features)
-    if learner.starter:
-        pushes += learner.blend.starter * learner.starter.linear.contributions(*features)
-    return learner.calibration.slope * pushes
+def _contributions(learner: Learner, features: Features, reading: Reading) -> Floats:
+    """Each feature's part of the score, from the user's fitted experts and from the starter."""
+    sizes = features.sizes.ravel()
+    parts: Floats = reading.view_weights.repeat(sizes) * learner.own.contributions(*features[:2])
+    if starter := learner.starter:
+        views = np.tile(np.arange(len(VIEWS)), len(features.sizes)).repeat(sizes)
+        slopes = starter.lines(features)[:, 0].repeat(features.sizes[:, WORD_VIEW])
+        weight = learner.weights[STARTER]
+        parts[views == WORD_VIEW] += weight * slopes * starter.words.contributions(*features.of_view(WORD_VIEW))
+        parts[views == FACT_VIEW] += weight * starter.fact_weights[features.of_view(FACT_VIEW)[0]]
+    return parts
 
 
 def _occurrences(piece: bytes, grams: bool) -> tuple[NDArray[np.intp], NDArray[np.uint32]]:

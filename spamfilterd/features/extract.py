@@ -1,23 +1,25 @@
-"""Messages to hashed features, a batch at a time. Any Message has features, so nothing here fails.
+"""Messages to hashed features, a batch at a time. Only a damaged list of domains makes it fail.
 
-Each feature is packed into a 32-bit key of message, view, expert and hash, so that one sort groups them and finds
-the repeats. The low bits of a key are its bucket: each expert has a range of its own.
+Each feature is packed into a 32-bit key of message, view, range and hash, so that one sort groups them and finds
+the repeats. The low bits of a key are its bucket.
 """
 
+import zlib
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from spamfilterd.message.features_hashing import GRAM, HASH_BITS, hash_grams, hash_runs, hash_words
-from spamfilterd.message.features_views import BODY_EXPERTS, EXPERTS, MEMORY, VIEWS
+from spamfilterd.features.facts import Source, facts, source
+from spamfilterd.features.hashing import GRAM, HASH_BITS, hash_grams, hash_runs, hash_words
+from spamfilterd.features.views import BODY_EXPERTS, FACT_VIEW, MEMORY, RANGES, VIEWS
 from spamfilterd.message.record import Message
 
-EXPERT_BUCKETS = 1 << HASH_BITS
-BUCKETS = len(EXPERTS) * EXPERT_BUCKETS
-BATCH = 64  # messages; the keys have room for 300
+RANGE_SIZE = 1 << HASH_BITS
+BUCKETS = (max(RANGES) + 1) * RANGE_SIZE
+BATCH = 64  # messages; the keys have room for 290
 
 _BUCKET_BITS = (BUCKETS - 1).bit_length()
 _NO_KEY = np.array([0xFFFFFFFF], np.uint32)
@@ -26,21 +28,31 @@ _NO_KEY = np.array([0xFFFFFFFF], np.uint32)
 class Features(NamedTuple):
     buckets: NDArray[np.uint32]  # the distinct buckets of each view of each message, end to end
     sizes: NDArray[np.intp]  # how many there are: a row a message, a column a view
+    sources: list[Source]
+
+    def of_view(self, number: int) -> tuple[NDArray[np.uint32], NDArray[np.intp]]:
+        """The buckets and sizes of one view alone."""
+        sizes = self.sizes[:, number]
+        starts = self.sizes.cumsum()[number :: len(VIEWS)] - sizes
+        spans = zip(starts.tolist(), sizes.tolist(), strict=True)
+        return np.concatenate([self.buckets[start : start + size] for start, size in spans]), sizes[:, None]
 
 
 def view_salt(number: int) -> int:
     """What turns a hash into a bucket by exclusive or: the same piece of text differs from view to view."""
-    return VIEWS[number].expert << HASH_BITS | number * 0x9E37 % EXPERT_BUCKETS
+    return RANGES[VIEWS[number].expert] << HASH_BITS | number * 0x9E37 % RANGE_SIZE
 
 
 def featurise(messages: Sequence[Message], use_headers: bool) -> Features:
     """For at most BATCH messages."""
-    keys = np.concatenate([_gram_keys(messages, use_headers), _word_keys(messages, use_headers), _NO_KEY])
+    sources = [source(message, use_headers) for message in messages]
+    texts = _gram_keys(messages, use_headers), _word_keys(messages, use_headers)
+    keys = np.concatenate([*texts, _fact_keys(messages, sources), _NO_KEY])
     keys.sort()
     keys = keys[:-1].compress(keys[1:] != keys[:-1])
     bounds = keys.searchsorted(np.arange(len(messages) * len(VIEWS) + 1, dtype=np.uint32) << _BUCKET_BITS)
     keys &= (1 << _BUCKET_BITS) - 1
-    return Features(keys, (bounds[1:] - bounds[:-1]).reshape(len(messages), len(VIEWS)))
+    return Features(keys, (bounds[1:] - bounds[:-1]).reshape(len(messages), len(VIEWS)), sources)
 
 
 def batches(messages: Sequence[Message], use_headers: bool) -> Iterator[Features]:
@@ -63,7 +75,25 @@ def _word_keys(messages: Sequence[Message], use_headers: bool) -> NDArray[np.uin
     counts = words.starts.searchsorted(lengths.cumsum())
     counts[1:] -= counts[:-1].copy()
     prefixes = prefixes.repeat(counts)
-    return hash_runs(words.hashes, prefixes, prefixes >> HASH_BITS & len(EXPERTS) - 1 == MEMORY) ^ prefixes
+    return hash_runs(words.hashes, prefixes, prefixes >> HASH_BITS & max(RANGES) == RANGES[MEMORY]) ^ prefixes
+
+
+def _fact_keys(messages: Sequence[Message], sources: Sequence[Source]) -> NDArray[np.uint32]:
+    keys = [
+        prefix | bucket
+        for row, (message, origin) in enumerate(zip(messages, sources, strict=True))
+        for prefix in [row * len(VIEWS) + FACT_VIEW << _BUCKET_BITS]
+        for fact in facts(message, origin)
+        for bucket in fact_buckets(fact, origin.group)
+    ]
+    return np.array(keys, np.uint32)
+
+
+@lru_cache(maxsize=4096)
+def fact_buckets(fact: str, group: str) -> tuple[int, ...]:
+    """A fact counts alone and, unless it names a domain, once more for each group of senders."""
+    names = (fact,) if "." in fact else (fact, f"{group} {fact}")
+    return tuple(zlib.crc32(name.encode("utf-8", "replace")) % RANGE_SIZE ^ view_salt(FACT_VIEW) for name in names)
 
 
 def _read(
@@ -71,7 +101,7 @@ def _read(
 ) -> tuple[bytes, NDArray[np.intp], NDArray[np.uint32]]:
     """The pieces joined, each followed by a space; their lengths with it; and the high bits of their keys."""
     numbers, prefixes = _layout(use_headers, grams)
-    readers = [VIEWS[number].read for number in numbers]
+    readers = [read for number in numbers if (read := VIEWS[number].read)]
     pieces = [read(message) for message in messages for read in readers]
     lengths = np.fromiter(map(len, pieces), np.intp, len(pieces)) + 1
     return b" ".join([*pieces, b""]), lengths, prefixes[: len(pieces)]
@@ -80,7 +110,9 @@ def _read(
 @cache
 def _layout(use_headers: bool, grams: bool) -> tuple[list[int], NDArray[np.uint32]]:
     numbers = [
-        n for n, view in enumerate(VIEWS) if view.grams == grams and (use_headers or view.expert in BODY_EXPERTS)
+        number
+        for number, view in enumerate(VIEWS)
+        if view.read and view.grams == grams and (use_headers or view.expert in BODY_EXPERTS)
     ]
     prefixes = [(row * len(VIEWS) + n) << _BUCKET_BITS | view_salt(n) for row in range(BATCH) for n in numbers]
     return numbers, np.array(prefixes, np.uint32)

@@ -3,10 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spamfilterd.learning.evidence import explain, strongest_clues, word_weight
+from spamfilterd.features.extract import featurise
+from spamfilterd.learning.explanation import explain, strongest_clues, word_weight
 from spamfilterd.learning.export import to_pipeline
 from spamfilterd.learning.labels import Example, Label
-from spamfilterd.learning.learner import starter_path
+from spamfilterd.learning.learner import INTERCEPT, STARTER, starter_path
 from spamfilterd.message.parse import parse
 from spamfilterd.message.record import Message
 from spamfilterd.model.logistic import probability
@@ -31,11 +32,18 @@ def total(explanation):
     return sum(word.weight for word in explanation.subject + explanation.text) + sum(explanation.parts.values())
 
 
+def intercepts(learner, each):
+    """The calibration's and the starter's."""
+    starter = learner.starter.lines(featurise([each], learner.use_headers))[0, 1] if learner.starter else 0
+    return learner.weights[INTERCEPT] + learner.weights[STARTER] * starter
+
+
 def test_everything_but_the_intercept_is_accounted_for(learner):
     for each in map(parse, RAWS):
         explanation = explain(learner, each)
         assert total(explanation) == pytest.approx(learner.scores([each])[0], abs=1e-9)
-        assert explanation.parts["baseline"] == pytest.approx(learner.calibration.intercept, abs=1e-4)
+        assert explanation.parts["baseline"] == pytest.approx(intercepts(learner, each), abs=1e-4)
+        assert sum(fact.weight for fact in explanation.facts) == pytest.approx(explanation.parts["facts"])
 
 
 @given(subject=st.text(max_size=20), text=st.text(max_size=700))

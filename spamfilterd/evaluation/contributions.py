@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 
-from spamfilterd.learning.evidence import Explanation
+from spamfilterd.learning.explanation import Explanation
 from spamfilterd.message.display import printable
 from spamfilterd.message.record import Message
 
 VISIBLE = 0.005  # log-odds: anything less rounds to 0.00
 _WORD_LIMIT = 30
+_FACT_LIMIT = 75
+_FACTS = 8
 
 
 def word_totals(message: Message, explanation: Explanation) -> list[tuple[str, float]]:
@@ -28,3 +30,8 @@ def all_parts(explanation: Explanation) -> dict[str, float]:
 
 def shown_parts(explanation: Explanation) -> dict[str, float]:
     return {name: push for name, push in all_parts(explanation).items() if abs(push) >= VISIBLE}
+
+
+def shown_facts(explanation: Explanation) -> list[tuple[str, float]]:
+    """The strongest facts, in words."""
+    return [(printable(fact[:_FACT_LIMIT]), push) for fact, push in explanation.facts[:_FACTS] if abs(push) >= VISIBLE]

@@ -4,8 +4,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spamfilterd.message.features import EXPERT_BUCKETS, featurise
-from spamfilterd.message.features_views import FEATURE_VERSION, VIEWS
+from spamfilterd.features.extract import RANGE_SIZE, featurise
+from spamfilterd.features.views import FEATURE_VERSION, RANGES, VIEWS
 from spamfilterd.message.parse import parse
 from spamfilterd.message.record import Message
 
@@ -18,7 +18,7 @@ RAW = (
 
 
 def by_view(message):
-    buckets, sizes = featurise([message], use_headers=True)
+    buckets, sizes, _ = featurise([message], use_headers=True)
     return dict(zip((view.name for view in VIEWS), map(set, np.split(buckets, sizes.cumsum()[:-1])), strict=True))
 
 
@@ -32,7 +32,7 @@ def test_neighbours_in_a_batch_do_not_leak(messages, use_headers):
 @given(MESSAGES)
 def test_each_view_has_its_distinct_grams_in_its_experts_range(message):
     for view, buckets in zip(VIEWS, by_view(message).values(), strict=True):
-        assert {bucket // EXPERT_BUCKETS for bucket in buckets} <= {view.expert}
+        assert {bucket // RANGE_SIZE for bucket in buckets} <= {RANGES[view.expert]}
         if view.grams:
             piece = view.read(message) + b" "
             assert len(buckets) == len({piece[at : at + 4] for at in range(len(piece) - 3)})
@@ -49,10 +49,10 @@ def test_dates_are_not_features():
 
 def test_features_change_only_with_their_version():
     buckets = featurise([parse(RAW.format(date="").encode())], use_headers=True).buckets
-    assert (FEATURE_VERSION, zlib.crc32(buckets.astype("<u4").tobytes())) == (3, 3784126140)
+    assert (FEATURE_VERSION, zlib.crc32(buckets.astype("<u4").tobytes())) == (4, 3240158385)
 
 
 def test_what_delivery_adds_never_reaches_the_model():
     sent = b"Received: by relay.example.com; Fri\nReceived: by pc.example.com; Fri\nFrom: a@example.com\n\nSome text\n"
-    added = b"Received: by mx.example.org; Sat\nDelivered-To: me@example.org\nAuthentication-Results: mx; spf=pass\n"
+    added = b"Received: by mx.example.org; Sat\nDelivered-To: me@example.org\nX-Spam-Flag: YES\n"
     assert parse(added + sent) == parse(sent)

@@ -4,13 +4,14 @@ Each expert is fitted alone and their scores are added, so a telling sender cann
 Changing anything here, or in the hashing, needs a new FEATURE_VERSION and a new starter.
 """
 
-import math
 from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
+
 from spamfilterd.message.record import Message
 
-FEATURE_VERSION = 3
+FEATURE_VERSION = 4
 
 OPENING = 1500  # bytes of the text whose 4-grams are read
 FORM_READ = 300  # bytes of the text whose pattern of capitals, digits and signs is read
@@ -47,43 +48,47 @@ def _length(message: Message) -> bytes:
     return b"o%d h%d text" % (length.bit_length(), (length * length).bit_length()) if length else b""
 
 
+def _shape(message: Message) -> bytes:
+    """A signature is not verified here, so having one must gain nothing."""
+    return encode(f"{message.header_names.replace('dkim-signature', '')} {message.structure} {message.mailer}")
+
+
 class View(NamedTuple):
     name: str
     expert: int
-    weight: float  # beside the expert's other views
     grams: bool  # byte 4-grams, or else words
-    read: Callable[[Message], bytes]
+    read: Callable[[Message], bytes] | None  # None for the facts, which are no text
 
 
 # MEMORY is never fitted. It holds what it takes to make a certain label stick, on runs of three words: a near copy
 # shares most of them, and other mail next to none.
-CONTENT, SENDER, TRANSPORT, MEMORY = EXPERTS = range(4)
-FITTED_EXPERTS = (CONTENT, SENDER, TRANSPORT)
-BODY_EXPERTS = (CONTENT, MEMORY)  # all that is left when headers are not used
+WORDS, SPELLING, SENDER, TRANSPORT, FACTS, MEMORY = range(6)
+FITTED = MEMORY  # the number of experts that are fitted
+BODY_EXPERTS = (WORDS, SPELLING, MEMORY)  # all that is left when headers are not used
+RANGES = (0, 1, 2, 2, 0, 3)  # of buckets, for each expert; those with few features share one
 
-VIEWS = (
-    View("words", CONTENT, 1.4, False, lambda m: as_words(f"{m.subject} {m.text}")),
-    View("opening", CONTENT, 1.0, True, lambda m: encode(m.text[:OPENING])[:OPENING]),
-    View("subject", CONTENT, 0.7, True, lambda m: encode(m.subject)),
-    View("form", CONTENT, 0.7, True, lambda m: encode(m.text[:FORM_READ])[:FORM_READ].translate(_FORM)),
-    View("length", CONTENT, 0.9, False, _length),
-    View("links", CONTENT, 0.4, False, lambda m: as_words(m.links)),
+VIEWS = (  # in the order of their experts
+    View("words", WORDS, False, lambda m: as_words(f"{m.subject} {m.text}")),
+    View("length", WORDS, False, _length),
+    View("opening", SPELLING, True, lambda m: encode(m.text[:OPENING])[:OPENING]),
+    View("subject", SPELLING, True, lambda m: encode(m.subject)),
+    View("form", SPELLING, True, lambda m: encode(m.text[:FORM_READ])[:FORM_READ].translate(_FORM)),
+    View("links", SPELLING, False, lambda m: as_words(m.links)),
     View(
         "sender",
         SENDER,
-        1.0,
         True,
         lambda m: encode(f"{m.sender} {m.reply_to} {m.return_path} {m.agent} {m.list_id}").strip(),
     ),
-    View("recipients", SENDER, 0.6, True, lambda m: encode(m.recipients)),
-    View("heading", SENDER, 0.6, True, lambda m: encode(m.subject) if m.sender else b""),
-    View("route", TRANSPORT, 1.5, True, lambda m: encode(m.route).translate(_ANY_DIGIT)),
-    View("shape", TRANSPORT, 1.0, False, lambda m: encode(f"{m.header_names} {m.structure} {m.mailer}")),
-    View("message-id", TRANSPORT, 0.7, True, _message_id),
-    View("corrections", MEMORY, 1.0, False, lambda m: as_words(f"{m.subject} {m.text[:REMEMBERED]}")),
+    View("recipients", SENDER, True, lambda m: encode(m.recipients)),
+    View("heading", SENDER, True, lambda m: encode(m.subject) if m.sender else b""),
+    View("route", TRANSPORT, True, lambda m: encode(m.route).translate(_ANY_DIGIT)),
+    View("shape", TRANSPORT, False, _shape),
+    View("message-id", TRANSPORT, True, _message_id),
+    View("facts", FACTS, False, None),
+    View("corrections", MEMORY, False, lambda m: as_words(f"{m.subject} {m.text[:REMEMBERED]}")),
 )
-
-# Each expert's features are a vector of length 2, when none of its views is empty.
-VIEW_WEIGHTS = tuple(
-    2 * view.weight / math.hypot(*(other.weight for other in VIEWS if other.expert == view.expert)) for view in VIEWS
-)
+WORD_VIEW, FACT_VIEW, MEMORY_VIEW = 0, len(VIEWS) - 2, len(VIEWS) - 1
+VIEW_EXPERTS = np.array([view.expert for view in VIEWS])
+# Each expert's features are a vector of length 1, when none of its views is empty.
+VIEW_WEIGHTS = tuple(np.bincount(VIEW_EXPERTS)[VIEW_EXPERTS] ** -0.5)
