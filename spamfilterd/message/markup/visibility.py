@@ -12,13 +12,13 @@ import msgspec
 
 from spamfilterd.message.markup.declarations import (
     INHERIT,
-    LEGIBLE,
     UNRESOLVED,
     Declarations,
     read_declaration,
     read_declarations,
 )
 from spamfilterd.message.markup.defaults import NOT_CONTENT, REPLACED, TAG_STYLES
+from spamfilterd.message.markup.properties import LEGIBLE
 from spamfilterd.message.markup.tree import RENAMED
 from spamfilterd.message.markup.values import DEFAULT_FONT_SIZE, Colour
 
