@@ -22,7 +22,7 @@ _HTML_TAG = re.compile(r"<(?:br|/a|/b|/p|/div|/span|/html)\s*+/?>", re.IGNORECAS
 
 
 class Body(NamedTuple):
-    texts: list[str]  # cleaned, none empty
+    text: str  # cleaned
     ending: str  # of a text that is longer than the limit
     links: list[str]  # targets of links, images and forms, in page order
     anchors: list[tuple[str, str]]  # the target and the visible text of each link
@@ -41,7 +41,7 @@ def read_body(parts: list[Part], limit: int = TEXT_LIMIT, ending_limit: int = EN
     if was_disguised:
         reader.marks.append("disguised-text")
     ending = clean_ending(whole, ending_limit) if len(text) > limit else ""
-    return Body([text[:limit].rstrip()] if text else [], ending, reader.links, reader.anchors, reader.marks)
+    return Body(text[:limit].rstrip(), ending, reader.links, reader.anchors, reader.marks)
 
 
 class _BodyReader:

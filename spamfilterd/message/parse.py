@@ -41,11 +41,11 @@ def parse(raw: bytes) -> Message:
     parts: list[Part] = []
     top = split_parts(with_lf(raw[:READ_LIMIT].removeprefix(b"\xef\xbb\xbf")), parts)
     body = read_body(parts)
-    if not body.texts and len(raw) > READ_LIMIT and _mostly_attachments(parts):
+    if not body.text and len(raw) > READ_LIMIT and _mostly_attachments(parts):
         parts = []
         split_parts(with_lf(_without_bulk(raw)), parts)
         body = read_body(parts)
-    text = "\n".join(body.texts)[:TEXT_LIMIT]
+    text = body.text
 
     fields = top.fields
     charset = top.charset

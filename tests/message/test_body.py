@@ -45,7 +45,7 @@ def body_of(raw, *limits):
 )
 def test_a_pitch_is_read_behind_a_short_body(part, mark):
     body = body_of(mixed(b"\nSee this", part))
-    assert (body.texts, body.marks) == (["See this\nPay now"], [mark])
+    assert (body.text, body.marks) == ("See this\nPay now", [mark])
 
 
 def test_an_invitation_that_comes_twice_is_read_once():
@@ -54,7 +54,7 @@ def test_an_invitation_that_comes_twice_is_read_once():
 
 def test_the_end_of_a_long_text_is_kept_apart():
     body = body_of(mixed(b"\n" + b"prose " * 2000, b"\nPay   now" + b"\n" * 5000), 11, 13)
-    assert (body.texts, body.ending) == (["prose prose"], "prose\nPay now")
+    assert (body.text, body.ending) == ("prose prose", "prose\nPay now")
     assert body_of(b"\nprose prose", 11, 13).ending == ""
     assert body_of(b"\nprose prose a", 11, 13).ending == "prose prose a"
 

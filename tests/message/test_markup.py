@@ -76,6 +76,7 @@ HIDDEN = [
     "<style>[lang|=x] > i + b, i ~ s:not(.d) {display:none}</style><p lang=x-y><i></i> <b>no</b><s>no</s></p>",
     '<style>#a{display:none} .b.c{display:block}</style><p id=a class="b c">no</p>',
     '<style>p{display:none!important}</style><p style="display:block">no</p>',
+    "<style>@layer a; @layer b {p{display:none}}</style><p>no</p>",
     "<style>p:nth-child(2){display:none}</style><p>no</p>",
     "<style>@media screen and (min-width:1px){.x{display:none}}</style><p class=x>no</p>",
     "<style>@media print, (1px < width <= 200em){.x{display:none}}</style><p class=x>no</p>",

@@ -77,6 +77,12 @@ DENSE: dict[str, Callable[[], bytes]] = {
     "nested pages": _filled(MIXED, b"--b\nContent-Type: text/html\n\n" + b"<div>" * 9000 + b"\n"),
     "direction overrides": _filled(HEAD + b"\n", "\u202eab\u202d".encode()),
     "stray marks": _filled(HEAD + b"\n" + b" " * 50_000, "a\u0301\u0316".encode()),
+    "open brackets": lambda: HTML + b"<style>a," + b"[" * 200_000 + b"{top:0}</style>x",
+    "open imports": lambda: HTML + b"<style>/" + b"@import @layer " * 15_000 + b"{top:0}</style>x",
+    "comments between siblings": lambda: (
+        HTML + b"<style>" + b"a+b{top:0}" * 15_000 + b"</style><a></a>" + b"<!>" * 11_000 + b"<b>x"
+    ),
+    "words for colours": lambda: HTML + b"".join(b"<b style='background:%d%s'>x" % (n, b" a" * 8) for n in range(6000)),
     "colours": _filled(HTML + b"<td bgcolor=red>", b"<font color=blue>"),
     "entities": _filled(HTML, b"&" + b"a" * 31),
     "long entity": _filled(HTML + b"&#", b"9"),

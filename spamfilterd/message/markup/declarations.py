@@ -13,7 +13,7 @@ import msgspec
 from spamfilterd.message.markup.properties import PROPERTIES
 
 INHERIT = "inherit"
-UNRESOLVED = "var"  # the name of a fact whose value is a whole declaration that uses var()
+UNRESOLVED = "var"  # a fact that uses var() has this and the whole declaration as its value
 
 Facts = tuple[tuple[str, Any], ...]
 
@@ -46,7 +46,7 @@ def read_declarations(block: str, quirks: bool) -> Declarations:
     return merged([_read_one(quirks, declaration) for declaration in _DECLARATION.findall(block)])
 
 
-@lru_cache(maxsize=2048)
+@lru_cache(maxsize=1024)
 def _read_short_block(block: str, quirks: bool) -> Declarations:
     read = _READ_IF_WHOLE[quirks]
     found = tuple(filter(None, map(read, block.split(";"))))
@@ -83,8 +83,8 @@ def _read_one(quirks: bool, declaration: str) -> Declarations:
 
 
 _BROKEN = Declarations((), (), False)
-_READ_IF_WHOLE = [lru_cache(maxsize=2048)(partial(_read_if_whole, quirks)) for quirks in (False, True)]
-_shared = lru_cache(maxsize=2048)(Declarations)
+_READ_IF_WHOLE = [lru_cache(maxsize=1024)(partial(_read_if_whole, quirks)) for quirks in (False, True)]
+_shared = lru_cache(maxsize=1024)(Declarations)
 
 
 def read_declaration(declaration: str, quirks: bool) -> tuple[Facts, bool]:

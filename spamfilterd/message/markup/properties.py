@@ -21,6 +21,7 @@ _BACKGROUND_PART = re.compile(
 _FONT = re.compile(
     r"(?:(?:normal|italic|oblique|small-caps|bold|bolder|lighter|[1-9]00)\s++)*+([^\s/]++)(?:\s*+/\s*+\S++)?\s++\S"
 )
+_COMPONENT_LIMIT = 8  # tried as colours, which is slow
 _FAR_BEFORE = -500  # pixels: a box shifted so far left or up is off the page
 _FAR_AFTER = 3000
 _FONT_SIZES = {
@@ -58,7 +59,7 @@ def _has_image(value: str, _: bool) -> bool:
 
 
 def _background(value: str, _: bool) -> tuple[Colour | str, bool] | None:
-    components = _COMPONENT.findall(value)
+    components = _COMPONENT.findall(value)[:_COMPONENT_LIMIT]
     colours = {component: _colour(component, False) for component in components}
     if not components or not all(colour or _BACKGROUND_PART.fullmatch(part) for part, colour in colours.items()):
         return None
@@ -187,7 +188,7 @@ def _clips_all(value: str, _: bool) -> bool:
 
 def _is_drawn(value: str, _: bool) -> bool:
     """For a shadow or an outline, which shows letters whatever their own colour."""
-    components = _COMPONENT.findall(value)
+    components = _COMPONENT.findall(value)[:_COMPONENT_LIMIT]
     colour = next(filter(None, map(read_colour, components)), None)
     return colour is not None and colour[3] > 0.5 and min(colour[:3]) < 200
 

@@ -19,7 +19,7 @@ _LEAST_BUDGET = 2000
 _SELECTOR_LENGTH = 500
 _STEP_LIMIT = 20
 
-_BRACKETED = r"\[[^\]]*+\]|\((?:[^()]++|\([^()]*+\))*+\)|\\[0-9a-fA-F]{1,6} ?|\\."
+_BRACKETED = r"\[[^\[\]]*+\]|\((?:[^()]++|\([^()]*+\))*+\)|\\[0-9a-fA-F]{1,6} ?|\\."
 _SELECTOR = re.compile(rf"(?:[^,\[(\\]++|{_BRACKETED})++")
 _STEP = re.compile(rf"\s*+([>+~]?)\s*+((?:[^\s>+~\[(\\]++|{_BRACKETED})++)")
 _ARGUMENTS = re.compile(r"\[[^\]]*+\]|\(.*\)|\\.")
@@ -58,7 +58,7 @@ def read_selectors(prelude: str, quirks: bool) -> list[Selector]:
     return [found for text in texts if len(text) < _SELECTOR_LENGTH and (found := _read_selector(text.strip(), quirks))]
 
 
-@lru_cache(maxsize=2048)
+@lru_cache(maxsize=1024)
 def _read_selector(text: str, quirks: bool) -> Selector | None:
     if _PLAIN.fullmatch(text):
         return Selector(_key_of(text, quirks), "", _PLAIN_SPECIFICITY.get(text[0], (0, 0, 1)), ())
@@ -82,13 +82,6 @@ def _key_of(compound: str, quirks: bool) -> str:
     return key.lower() if quirks or key[0] not in ".#" else key
 
 
-def _previous_element(node: LexborNode) -> LexborNode | None:
-    other = node.prev
-    while other is not None and not other.is_element_node:
-        other = other.prev
-    return other
-
-
 class Matcher:
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
@@ -108,7 +101,7 @@ class Matcher:
         if len(steps) == 1:
             return True
         earlier = steps[:-1]
-        neighbour = _previous_element if combinator in ("+", "~") else _PARENT
+        neighbour = self._previous_element if combinator in ("+", "~") else _PARENT
         other = neighbour(node)
         if combinator in ("+", ">"):
             self.budget -= 1
@@ -124,6 +117,13 @@ class Matcher:
             other = neighbour(other)
         known.update(dict.fromkeys(passed, bool(found)))
         return bool(found)
+
+    def _previous_element(self, node: LexborNode) -> LexborNode | None:
+        other = node.prev
+        while other is not None and not other.is_element_node:
+            self.budget -= 1
+            other = other.prev if self.budget > 0 else None
+        return other
 
     def _elements(self, compound: str) -> set[int]:
         if compound not in self._matched:

@@ -23,7 +23,8 @@ from spamfilterd.message.markup.tree import RENAMED, Tree
 
 _UP_TO_BRACE = re.compile(rf"""((?:[^{{}}"'/\\]++|{STRING}|{COMMENT}|\\.?|/)*+)([{{}}]|\Z)""", re.DOTALL)
 _NOT_PRELUDE = re.compile(
-    rf"""{COMMENT}|<!--|-->|@(?:import|charset|namespace|layer)(?:[^;"'(]++|{STRING}|\([^()]*+\))*+;""", re.DOTALL
+    rf"""{COMMENT}|<!--|-->|@(?:import|charset|namespace|layer(?=[^;@]*+;))(?:[^;"'(]++|{STRING}|\([^()]*+\))*+;?""",
+    re.DOTALL,
 )
 
 _RULES_KEPT_APART = 8  # more are merged into one, so that the next such element costs no more than any other
@@ -130,7 +131,7 @@ def _index(sheets: tuple[str, ...], quirks: bool) -> _Index:
     return _Index(rules, ancestor_keys, {key[1:] for key in chain(rules, ancestor_keys) if key.startswith(".")})
 
 
-_cached_index = lru_cache(maxsize=32)(_index)
+_cached_index = lru_cache(maxsize=8)(_index)
 
 
 def _split_rules(sheet: str) -> Iterator[tuple[str, str]]:

@@ -74,7 +74,7 @@ class Look(msgspec.Struct, frozen=True, eq=False, gc=False):
     variables: tuple[tuple[str, str], ...] = ()
 
 
-_shared = lru_cache(maxsize=2048)(Look)
+_shared = lru_cache(maxsize=1024)(Look)
 ROOT_LOOKS = {quirks: Look(quirks) for quirks in (False, True)}
 
 
@@ -85,10 +85,10 @@ def element_look(parent: Look, tag: str, implied: str, matched: tuple[Declaratio
     return _child_look(parent, own_tag, (default, *matched, read_declarations(style, parent.quirks)))
 
 
-cached_element_look = lru_cache(maxsize=4096)(element_look)
+cached_element_look = lru_cache(maxsize=1024)(element_look)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=1024)
 def _child_look(parent: Look, tag: str, cascade: tuple[Declarations, ...]) -> Look:
     """Takes the element's declarations from the weakest to the strongest."""
     style, variables = _computed(cascade, parent)
