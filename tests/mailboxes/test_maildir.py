@@ -9,12 +9,14 @@ import socket
 import threading
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from watchdog.events import EventsLostEvent
 
 from spamfilterd.config import Account
 from spamfilterd.errors import MailboxError
 from spamfilterd.mailboxes.interface import Flags
-from spamfilterd.mailboxes.maildir import changes, storage, watcher
+from spamfilterd.mailboxes.maildir import changes, filenames, storage, watcher
 from spamfilterd.message.limits import READ_LIMIT
 from tests.support.users import ImapUser
 
@@ -101,6 +103,12 @@ def test_a_name_that_is_not_utf8_has_a_storable_key(user, connect, mail, watch):
     assert [message.key for message in mailbox.fetch("INBOX", keys)] == mailbox.claim("INBOX", keys, "0" * 8) == keys
     assert mailbox.flags("INBOX", keys) == dict.fromkeys(keys, Flags.SEEN)
     assert list(mailbox.move("INBOX", keys, "Junk")) == keys
+
+
+@given(st.binary().filter(lambda name: b"/" not in name))
+def test_every_file_name_survives_being_stored(name):
+    key = os.fsdecode(name)
+    assert filenames.unescape(filenames.escape(key).encode().decode()) == key
 
 
 @pytest.mark.parametrize("code", [errno.ENOSPC, errno.EXDEV, errno.EACCES])

@@ -12,8 +12,9 @@ from spamfilterd.errors import MailboxError
 from spamfilterd.mailboxes.imap import claims
 from spamfilterd.mailboxes.interface import Marks
 from spamfilterd.mailboxes.maildir import marks
+from tests.support.cli import configure, spamfilterd
 from tests.support.dovecot import Dovecot
-from tests.support.users import ImapUser
+from tests.support.users import ImapUser, User
 
 ANN, BOB = "0000000a", "0000000b"
 
@@ -86,6 +87,13 @@ def test_a_server_that_keeps_no_keywords_grants_every_claim(serve, connect, mail
     mailbox.mark("INBOX", ["7:1"], Marks.MOVED)
     assert mailbox.claim("INBOX", ["7:1"], ANN) == ["7:1"]
     assert mailbox.keeps_marks() == any("STORE" in command for command in server.heard) == (way != "says so")
+
+
+def test_doctor_says_when_no_marks_are_kept(serve, tmp_path):
+    server, user = serve(), User()
+    server.permanent_flags, user.account = r"\Seen \Deleted", server.account
+    configure(tmp_path, main=user)
+    assert "keeps no keywords of ours" in spamfilterd("doctor", home=tmp_path).out
 
 
 def test_marks_made_over_imap_show_in_the_servers_maildir(imap_user, dovecot, connect, mail):
