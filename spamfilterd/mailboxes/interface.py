@@ -163,8 +163,3 @@ def require_writable(read_only: bool) -> None:
 def numbering(key: str) -> str:
     """The UIDVALIDITY in an IMAP key. A Maildir key has none, and its moves are never half done."""
     return key.rpartition(":")[0]
-
-
-def is_from_sync_tool(key: str) -> bool:
-    """mbsync and offlineimap put the server's UID in a Maildir file's name."""
-    return ",U=" in key

@@ -11,6 +11,7 @@ import os
 import shutil
 import time
 import uuid
+import weakref
 from pathlib import Path
 from string import ascii_lowercase
 from typing import NamedTuple
@@ -217,6 +218,7 @@ class ImapUser(User):
                 self.close()
         if not self._client:
             client = IMAPClient(self.dovecot.host, self.dovecot.port, ssl=False, timeout=60)
+            weakref.finalize(self, client.socket().close)
             client._imap.debug = 0
             client.normalise_times = False
             client.plain_login(self.name, self.dovecot.password)
