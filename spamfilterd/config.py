@@ -36,6 +36,7 @@ class Account(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defa
     authorize_url: Text | None = None
     scope: Text | None = None
     junk: Text | None = None
+    unsure: Text | None = None
     watch: Annotated[tuple[Text, ...], msgspec.Meta(min_length=1)] = ("INBOX",)
 
     def __post_init__(self) -> None:

@@ -19,6 +19,7 @@ def test_the_first_day(user_of_each_server, tmp_path, monkeypatch):
             terminal.answer("Port", server.port)
             terminal.answer("TLS", "none")
             terminal.answer("Password", server.password)
+            terminal.answer("unsure mail", "")
             terminal.answer("user service", "")
             screen = terminal.finish()
         assert "Learnt from 100 wanted messages and 100 spams" in screen and "spamfilterd run" in screen

@@ -36,6 +36,7 @@ from spamfilterd.onboarding.presets import PRESETS
 @click.option("--authorize-url", metavar="URL", help="Likewise, to sign in through a browser.")
 @click.option("--scope", metavar="WORDS", help="Likewise, the access to ask for.")
 @click.option("--junk", metavar="FOLDER", help="Where spam goes.  [default: found by itself]")
+@click.option("--unsure", metavar="FOLDER", help="Where unsure mail goes.  [default: it stays in the inbox]")
 @click.option("--watch", metavar="FOLDER", multiple=True, help="A folder to filter; repeatable.  [default: INBOX]")
 @click.option("--name", metavar="NAME", help="What to call the account.")
 @click.option("--yes", "-y", is_flag=True, help="Ask nothing, and add the account if there is a config.")

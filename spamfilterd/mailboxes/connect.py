@@ -15,7 +15,7 @@ def open_mailbox(
     if account.maildir:
         from spamfilterd.mailboxes.maildir.mailbox import MaildirMailbox
 
-        return MaildirMailbox(account.maildir, account.junk, read_only=read_only, watch=watch)
+        return MaildirMailbox(account.maildir, account.junk, account.unsure, read_only=read_only, watch=watch)
     from spamfilterd.mailboxes.imap.mailbox import ImapMailbox
 
     return ImapMailbox(account, read_only=read_only, watch=watch, ledger=ledger)

@@ -15,6 +15,7 @@ class Role(Enum):
     ORDINARY = "ordinary"
     ARCHIVE_OF_ALL = "all"  # Gmail's All Mail: ordinary, but it also shows what other folders hold
     JUNK = "junk"  # also its subfolders, and any other folder that is clearly for spam
+    UNSURE = "unsure"  # the folder that the account's `unsure` names
     SENT = "sent"
     TRASH = "trash"
     IGNORED = "ignored"  # drafts, outboxes and virtual folders
@@ -90,6 +91,9 @@ class Mailbox(Protocol):
     def junk_folder(self, *, create: bool) -> str:
         """Where spam goes. With `create`, it is made and subscribed if absent."""
 
+    def unsure_folder(self, *, create: bool) -> str | None:
+        """Where unsure mail goes, if the account names a folder for it. `create` is as for `junk_folder`."""
+
     def cannot_move(self) -> str | None:
         """Why no move would be safe here, if so."""
 
@@ -109,8 +113,8 @@ class Mailbox(Protocol):
         """Keys that appeared since the last `keys` or `arrivals`, at a cost that does not grow with the folder.
 
         It may repeat a known key. None means that it cannot tell, so call `keys`.
-        A watched IMAP account may put off a quiet folder to a later pass, and answer [] for now, but never puts off the
-        inbox or Junk, nor any folder once Junk has lost a message, nor one where `flags` has just missed a key.
+        A watched IMAP account may put off a quiet folder to a later pass, and answer [] for now. It never puts off the
+        inbox, Junk or Unsure, any folder once one of those two has lost a message, or one where `flags` missed a key.
         """
 
     def flags(self, folder: str, keys: Sequence[str], *, routine: bool = False) -> dict[str, Flags]:

@@ -1,6 +1,6 @@
 """What each folder is for: by its special-use flags (RFC 6154), then by its name, then by its parent.
 
-A `junk` or `watch` setting that cannot be met raises MailboxError.
+A `junk`, `unsure` or `watch` setting that cannot be met raises MailboxError.
 """
 
 import re
@@ -43,9 +43,11 @@ _BY_NAME = {
 _CONTAINER = re.compile(r"(inbox|\[gmail\]|\[google mail\])[/.]")
 
 
-def assign(listing: Listing, junk: str | None = None) -> list[Folder]:
-    """The folders that can hold mail, the inbox first. `junk` is the user's own choice of a folder for spam."""
+def assign(listing: Listing, junk: str | None = None, unsure: str | None = None) -> list[Folder]:
+    """The folders that can hold mail, the inbox first. `junk` and `unsure` are the user's own choices."""
     settled = _outranked(listing) | ({_find(listing, junk): Role.JUNK} if junk else {})
+    if target := unsure_target(listing, junk, unsure):
+        settled[target] = Role.UNSURE
     return [
         Folder(name, _role(name, listing, settled))
         for name in sorted(listing, key=lambda name: (name != INBOX, name))
@@ -53,19 +55,36 @@ def assign(listing: Listing, junk: str | None = None) -> list[Folder]:
     ]
 
 
-def junk_choices(listing: Listing, junk: str | None = None) -> list[str]:
+def junk_choices(listing: Listing, junk: str | None = None, unsure: str | None = None) -> list[str]:
     """The folders that spam may go to, the best first. If there is only one, it may not exist yet."""
     if junk:
-        target = _find(listing, junk)
-        if _role(target, listing, {}) in (Role.INBOX, Role.TRASH, Role.SENT, Role.ARCHIVE_OF_ALL):
-            raise MailboxError(f'spam cannot go to "{one_line(target)}"; set `junk` to a folder of its own')
-        if any(level in ("", ".", "..") for level in target.split("/")) or not target.isprintable():
-            raise MailboxError(f'"{one_line(junk)}" is no folder name; set `junk` to one such as "Junk" or "Old/Spam"')
-        return [target]
-    candidates = [folder.name for folder in assign(listing) if folder.role is Role.JUNK]
+        return [_target(listing, "junk", junk, "spam")]
+    candidates = [folder.name for folder in assign(listing, None, unsure) if folder.role is Role.JUNK]
     flagged = [name for name in candidates if _flagged_role(listing[name]) is Role.JUNK]
     named = [name for known in _JUNK_NAMES for name in candidates if _bare(name) == known]
     return [*flagged, *named] or ["Junk"]
+
+
+def unsure_target(listing: Listing, junk: str | None, unsure: str | None) -> str | None:
+    """Where unsure mail goes, if anywhere. The folder may not exist yet."""
+    if not unsure:
+        return None
+    target = _target(listing, "unsure", unsure, "unsure mail")
+    is_junk = _flagged_role(listing.get(target, ())) is Role.JUNK or _bare(target) in folder_names.JUNK
+    if is_junk or (junk and _fold(target) == _fold(_find(listing, junk))):
+        raise MailboxError(f'"{one_line(target)}" is for spam; set `unsure` to a folder of its own')
+    return target
+
+
+def _target(listing: Listing, setting: str, name: str, what: str) -> str:
+    """The folder that a setting names, if mail may be moved there."""
+    target = _find(listing, name)
+    if _role(target, listing, {}) in (Role.INBOX, Role.TRASH, Role.SENT, Role.ARCHIVE_OF_ALL):
+        raise MailboxError(f'{what} cannot go to "{one_line(target)}"; set `{setting}` to a folder of its own')
+    if any(level in ("", ".", "..") for level in target.split("/")) or not target.isprintable():
+        examples = f'"{setting.title()}" or "Filtered/{setting.title()}"'
+        raise MailboxError(f'"{one_line(name)}" is no folder name; set `{setting}` to one such as {examples}')
+    return target
 
 
 def watched(folders: Iterable[Folder], patterns: Iterable[str]) -> list[str]:
@@ -124,7 +143,7 @@ def _role(name: str, listing: Listing, settled: Mapping[str, Role]) -> Role:
     if "/" not in _bare(name):
         return role_by_name(name) or (Role.IGNORED if _is_provider_view(name, listing) else Role.ORDINARY)
     inherited = _role(parent, listing, settled)
-    if inherited not in (Role.ORDINARY, Role.ARCHIVE_OF_ALL):
+    if inherited not in (Role.ORDINARY, Role.ARCHIVE_OF_ALL, Role.UNSURE):
         return inherited
     # Further down a name proves less. Archive/Spam may hold spam or mail about spam, so it teaches nothing.
     named = role_by_name(leaf)

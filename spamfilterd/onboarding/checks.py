@@ -176,8 +176,12 @@ def _folders(account: Account) -> Findings:
     if account.maildir and (problem := next(_maildir_problems(account.maildir, found), None)):
         yield problem
         return
-    made = "" if found.junk_exists else ", which is made when the first comes"
-    yield Finding("ok", f'filtering {", ".join(found.watched)}; spam goes to "{found.junk}"{made}')
+    places = [
+        f'{what} goes to "{name}"{"" if found.exists(name) else ", which is made when the first comes"}'
+        for what, name in (("spam", found.junk), ("unsure mail", found.unsure))
+        if name
+    ]
+    yield Finding("ok", f"filtering {', '.join(found.watched)}; {'; '.join(places)}")
     with closing(open_mailbox(account, read_only=True)) as mailbox:
         if not mailbox.keeps_marks():
             lack = "the server keeps no keywords of ours" if account.host else "the inbox's directory is not writable"
@@ -188,14 +192,14 @@ def _folders(account: Account) -> Findings:
 def _maildir_problems(maildir: str, found: Survey) -> Findings:
     layout = Layout(maildir)
     places = layout.scan()
-    junk = places.get(found.junk)
-    parts = [os.path.join(places[name], part) for name in found.watched for part in ("new", "cur")]
-    parts += [os.path.join(junk, part) for part in ("new", "cur")] if junk else [layout.top]
+    used = [*found.watched, found.junk, *filter(None, [found.unsure])]
+    parts = [os.path.join(places[name], part) for name in used if name in places for part in ("new", "cur")]
+    parts += [] if places.keys() >= set(used) else [layout.top]
     for part in parts:
         if not os.access(part, os.R_OK | os.W_OK | os.X_OK):
             yield Finding("failed", f"you cannot write to {part}", "run as its owner, or mend its permissions")
     if len({os.stat(part).st_dev for part in parts}) > 1:
-        yield Finding("failed", f'"{found.junk}" is on another file system', "keep all folders on one")
+        yield Finding("failed", f"{', '.join(used)} are not on one file system", "keep all folders on one")
 
 
 def _service(home: Home, settings: Settings) -> Findings:

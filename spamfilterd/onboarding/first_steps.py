@@ -28,6 +28,7 @@ from spamfilterd.sync.options import Options
 
 ROWS = 10
 Progress = Callable[[], AbstractContextManager[Callable[[str, int, int], None]]]
+_TO_BE_MADE = "made when the first comes"
 _USES = {
     Role.JUNK: "learnt as spam",
     Role.SENT: "shows whom you write to",
@@ -74,6 +75,7 @@ class FirstSteps:
             say(f"Logged in to {draft.keys['host']}.")
         if interview.choose_junk(draft, found, self.asker):
             found = interview.look(draft)
+        found = interview.choose_unsure(draft, self.asker) or found
         _show_folders(found)
         account = draft.account(password_file="to be written") if draft.password else draft.account()
         others = write_account(self.home, name, account, draft.password, anew=self.force)
@@ -135,7 +137,9 @@ def _mailbox(maildir: str | None, user: str | None, host: str | None) -> str:
 def _show_folders(found: Survey) -> None:
     heading("Folders")
     uses = dict.fromkeys(found.watched, "filtered; what you have read is learnt as wanted")
-    uses[found.junk] = "spam goes here; " + ("learnt as spam" if found.junk_exists else "made when the first comes")
+    uses[found.junk] = "spam goes here; " + ("learnt as spam" if found.exists(found.junk) else _TO_BE_MADE)
+    if found.unsure:
+        uses[found.unsure] = "unsure mail goes here" + ("" if found.exists(found.unsure) else f"; {_TO_BE_MADE}")
     groups = defaultdict(list)
     for name, role in found.folders:
         uses.setdefault(name, _USES.get(role, "what you have read is learnt as wanted"))

@@ -24,7 +24,7 @@ from spamfilterd.tomlfile import convert
 
 _LOGIN_FLAGS = "--password-file, --password-command, --credential, --token-command or --client-id"
 _OFFER = "Sign in with OAuth2 instead of a password?"
-_MAILDIR_KEYS = ("maildir", "junk", "watch")
+_MAILDIR_KEYS = ("maildir", "junk", "unsure", "watch")
 
 
 @dataclass
@@ -122,6 +122,23 @@ def choose_junk(draft: Draft, found: Survey, asker: Asker) -> bool:
         return False
     draft.keys["junk"] = preset.own_folder
     return True
+
+
+def choose_unsure(draft: Draft, asker: Asker) -> Survey | None:
+    """Offers a folder for unsure mail. Returns the folders anew if the user took it."""
+    if "unsure" in draft.keys or not asker.is_present:
+        return None
+    folder = draft.preset.unsure_folder if draft.preset else "Unsure"
+    say("Mail that it is unsure of, and so most of the spam that it misses, can wait in a folder for you to sort.")
+    if not asker.confirm(f'Move unsure mail out of the inbox, to "{folder}"?', default=False):
+        return None
+    draft.keys["unsure"] = folder
+    try:
+        return look(draft)
+    except MailboxError as error:
+        del draft.keys["unsure"]
+        say(f"Unsure mail stays in the inbox until you set `unsure`, since that did not work: {error}")
+        return None
 
 
 def _ask_for_server(draft: Draft, asker: Asker, *, again: bool = False) -> None:

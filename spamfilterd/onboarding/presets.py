@@ -14,6 +14,7 @@ class Preset(NamedTuple):
     needs_token: bool = False
     needs_ca_file: bool = False
     own_folder: str = "Suspected spam"
+    unsure_folder: str = "Unsure"
 
 
 PRESETS = {
@@ -65,6 +66,7 @@ PRESETS = {
         tls="starttls",
         needs_ca_file=True,
         own_folder="Folders/Suspected spam",
+        unsure_folder="Folders/Unsure",
     ),
 }
 

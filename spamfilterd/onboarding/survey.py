@@ -14,10 +14,10 @@ class Survey(NamedTuple):
     folders: list[Folder]
     watched: list[str]
     junk: str
+    unsure: str | None
 
-    @property
-    def junk_exists(self) -> bool:
-        return any(folder.name == self.junk for folder in self.folders)
+    def exists(self, name: str) -> bool:
+        return any(folder.name == name for folder in self.folders)
 
 
 def survey(account: Account) -> Survey:
@@ -25,7 +25,8 @@ def survey(account: Account) -> Survey:
         if reason := mailbox.cannot_move():
             raise MailboxError(reason)
         folders = mailbox.folders()
-        found = Survey(folders, watched(folders, account.watch), mailbox.junk_folder(create=False))
+        junk, unsure = mailbox.junk_folder(create=False), mailbox.unsure_folder(create=False)
+        found = Survey(folders, watched(folders, account.watch), junk, unsure)
     if not found.watched:
         raise MailboxError(f"no folder matches {', '.join(account.watch)}; add INBOX to `watch`")
     return found

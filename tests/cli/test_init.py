@@ -81,6 +81,7 @@ def test_a_missing_or_wrong_answer_is_named_and_nothing_is_written(private_home,
         (["--password-command", "echo wrong"], "refused the login"),
         (["--password-command", "echo correct horse", "--watch", "Nowhere"], '"Nowhere" does not exist'),
         (["--password-command", "echo correct horse", "--junk", "INBOX"], "spam cannot go to"),
+        (["--password-command", "echo correct horse", "--unsure", "junk"], "is for spam; set `unsure`"),
     ],
 )
 def test_the_account_is_tried_before_anything_is_written(private_home, imap_user, more, advice):
@@ -127,9 +128,11 @@ def test_on_a_terminal_a_failed_login_can_be_mended(private_home, systemctl):
             terminal.answer("User name", "")
             terminal.answer("Password", dovecot.password)
             terminal.answer('"Suspected spam" instead', "n")
+            terminal.answer("unsure mail", "y")
             terminal.answer("user service", "y")
             assert dovecot.password not in terminal.finish()
     account = accounts()["fastmail"]
+    assert account.unsure == "Unsure" and "unsure mail goes here" in terminal.screen
     assert (account.ca_file, account.junk) == (dovecot.ca_file, None) and "restart" in systemctl.read_text()
     holders = [str(path) for path, held in contents(private_home).items() if dovecot.password.encode() in held]
     assert holders == [account.password_file]

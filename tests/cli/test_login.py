@@ -146,6 +146,7 @@ def test_init_offers_the_sign_in(home, provider, person, tmp_path, monkeypatch):
     with Terminal("init", person.name, *server, *urls, "--no-service", "--home", home) as terminal:
         terminal.answer("Client id", CLIENT_ID)
         terminal.answer('"Suspected spam" instead', "y")
+        terminal.answer("unsure mail", "n")
         assert "WDJB-MJHT" in terminal.finish() and provider.requests.count("device") == 1
     account = load_settings(str(home / "config.toml")).accounts["outlook"]
     assert Path(account.token_file).parent == home and "token_file" not in (home / "config.toml").read_text()

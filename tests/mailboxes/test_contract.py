@@ -62,6 +62,15 @@ def test_junk_is_created_when_asked_and_takes_mail(user, connect, mail, name):
     assert user.where("<one>") == [name]
 
 
+def test_the_unsure_folder_is_created_when_asked(user, connect):
+    assert connect(user.account).unsure_folder(create=True) is None
+    mailbox = connect(user.account, unsure="Unsure")
+    assert (mailbox.unsure_folder(create=False), user.folders()) == ("Unsure", ["INBOX"])
+    assert mailbox.unsure_folder(create=True) == "Unsure"
+    user.create_folder("Unsure/Kept")
+    assert mailbox.folders()[1:] == [("Unsure", Role.UNSURE), ("Unsure/Kept", Role.ORDINARY)]
+
+
 def test_fetch_keeps_order_and_marks_nothing(user, connect, mail):
     for number, flags in enumerate(["", "S", "FRS", "DT"]):
         user.deliver(mail(number), flags=flags, age=number * DAY)

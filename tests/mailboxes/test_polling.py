@@ -118,3 +118,13 @@ def test_a_renumbering_that_makes_keys_go_missing_is_not_put_off(account, connec
     watcher.server.box("Folder 140").validity += 1
     assert watcher.mailbox.flags("Folder 140", ["7:1"]) == {}
     assert watcher.mailbox.arrivals("Folder 140") is None
+
+
+def test_a_drag_out_of_unsure_is_noticed_in_the_next_pass(account, connect, monkeypatch):
+    server = account(150)
+    watcher = Watcher(server, connect, monkeypatch, unsure="Folder 100")
+    server.heard.clear()
+    watcher.passes(3)
+    assert len([command for command in server.heard if command]) <= 30
+    server.box("Folder 140").add(*server.box("Folder 100").messages.pop(1))
+    assert watcher.passes(1) == ["Folder 140"]

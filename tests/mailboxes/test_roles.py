@@ -51,6 +51,18 @@ def test_bulk_is_junk_only_where_nothing_better_is(others, junk, role):
     assert assigned["Bulk"] == assigned["Bulk/2025"] == role
 
 
+@pytest.mark.parametrize("unsure", ["inbox", "Trash", "Sent/Unsure", "All Mail", "junk", "Mist", "caught", "../x"])
+def test_unsure_needs_a_folder_of_its_own(unsure):
+    with pytest.raises(MailboxError, match="set `unsure`"):
+        roles.assign({"INBOX": (), "Mist": ["\\junk"]}, "Caught", unsure)
+
+
+def test_the_unsure_folder_takes_no_spam_and_is_not_watched():
+    listing = {"INBOX": (), "Suspected spam": ()}
+    assert roles.junk_choices(listing, None, "Suspected spam") == ["Junk"]
+    assert roles.watched(roles.assign(listing, None, "Suspected spam"), ["*"]) == ["INBOX"]
+
+
 def test_proton_labels_are_views():
     listing = {"Folders": ["\\noselect"], "Folders/Work": (), "Labels": ["\\noselect"], "Labels/Work": ()}
     assert roles.assign(listing) == [("Folders/Work", Role.ORDINARY), ("Labels/Work", Role.IGNORED)]

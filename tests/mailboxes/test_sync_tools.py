@@ -68,6 +68,9 @@ def test_spam_goes_only_to_a_folder_that_reaches_the_server(imap_user, connect, 
     imap_user.create_folder("Spam")
     tool.run(check=False)
     assert mailbox.cannot_move() is None
+    assert '"Unsure"' in connect(tool.account, unsure="Unsure").cannot_move()
+    with pytest.raises(MailboxError, match="create it on the server"):
+        connect(tool.account, unsure="Unsure").unsure_folder(create=True)
     assert len(junk_everything(mailbox)) == 1
     tool.run(check=False)
     assert imap_user.where("<spam>") == ["Spam"]

@@ -34,7 +34,7 @@ class FolderList:
     def name_for_new(self, name: str) -> str:
         if self._separator not in ("/", "") and self._separator in name:
             raise MailboxError(
-                f'this server allows no "{self._separator}" in "{one_line(name)}"; in `junk`, join levels with "/"'
+                f'this server allows no "{self._separator}" in "{one_line(name)}"; in the config, join levels with "/"'
             )
         return self._prefix + encode_folder_name(name).replace("/", self._separator or "/")
 

@@ -52,24 +52,16 @@ class ImapMailbox:
     def folders(self) -> list[Folder]:
         if self._watch:
             return self._poller.poll(self._cursors)
-        return roles.assign(self._selector.relist().flags, self._account.junk)
+        return roles.assign(self._selector.relist().flags, self._account.junk, self._account.unsure)
 
     def junk_folder(self, *, create: bool) -> str:
-        name = roles.junk_choices(self._selector.relist().flags, self._account.junk)[0]
-        if create and not self._selector.is_listed(name):
-            require_writable(self._read_only)
-            native = self._selector.list.name_for_new(name)
-            try:
-                with self._session.command(f'create the folder "{one_line(name)}"', writing=True) as client:
-                    client.create_folder(native)
-            except Refused:
-                self._selector.relist()
-                if not self._selector.is_listed(name):  # or another client was quicker
-                    raise
-            with contextlib.suppress(Refused), self._session.command("subscribe") as client:
-                client.subscribe_folder(native)
-            return self.junk_folder(create=False)
-        return name
+        name = roles.junk_choices(self._selector.relist().flags, self._account.junk, self._account.unsure)[0]
+        return self.junk_folder(create=False) if create and self._create(name) else name
+
+    def unsure_folder(self, *, create: bool) -> str | None:
+        unsure = self._account.unsure
+        name = unsure and roles.unsure_target(self._selector.relist().flags, self._account.junk, unsure)
+        return self.unsure_folder(create=False) if name and create and self._create(name) else name
 
     def cannot_move(self) -> str | None:
         if "MOVE" in self._session.capabilities:
@@ -231,6 +223,23 @@ class ImapMailbox:
         self._session.close()
         self._woken.close()
         self._waker.close()
+
+    def _create(self, folder: str) -> bool:
+        """Creates and subscribes it. False if it was there already."""
+        if self._selector.is_listed(folder):
+            return False
+        require_writable(self._read_only)
+        native = self._selector.list.name_for_new(folder)
+        try:
+            with self._session.command(f'create the folder "{one_line(folder)}"', writing=True) as client:
+                client.create_folder(native)
+        except Refused:
+            self._selector.relist()
+            if not self._selector.is_listed(folder):  # or another client was quicker
+                raise
+        with contextlib.suppress(Refused), self._session.command("subscribe") as client:
+            client.subscribe_folder(native)
+        return True
 
     def _listen(self) -> tuple[bool, float]:
         """Whether the inbox changed, and when to ask the server again. IDLE is only a hint, so it is asked anyway."""

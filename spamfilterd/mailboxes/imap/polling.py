@@ -1,8 +1,8 @@
 """Decides which folders a watching connection looks at, so that an idle account costs under 30 commands a minute.
 
-Each poll asks about Junk, and about other folders in turn. When Junk has lost a message, it asks about all of them,
-to find where that went. LIST-STATUS (RFC 5819) tells of all at once, but its answer is long, so a large account
-gets it less often. Every failure is a MailboxError.
+Each poll asks about Junk and Unsure, and about other folders in turn. When one of those two has lost a message, it asks
+about all folders, to find where that went. LIST-STATUS (RFC 5819) tells of all at once, but its answer is long, so a
+large account gets it less often. Every failure is a MailboxError.
 """
 
 import math
@@ -20,7 +20,7 @@ from spamfilterd.mailboxes.interface import Flags, Folder, Role
 
 SMALL_ACCOUNT = 30  # folders; so many are listed at every poll, and all read at the start of a connection
 LISTING_SECONDS = 0.6  # between two listings of a larger account, for each folder
-TURNS_A_MINUTE = 6  # commands for folders other than the inbox and Junk
+TURNS_A_MINUTE = 6  # commands for folders other than the inbox, Junk and Unsure
 ACTIVE_FOR = 3600.0  # a folder that changed this lately has more turns, as watched ones, Sent and Trash do
 RELIST_EVERY = 600.0  # for special-use flags, where LIST-STATUS shows whether names have changed
 FLAGS_EVERY = 60.0  # between two routine looks at flags that STATUS gives no reason for
@@ -36,7 +36,7 @@ class Poller:
         self._account, self._session, self._selector = account, session, selector
         self._has_list_status = "LIST-STATUS" in session.capabilities
         self._folders: list[Folder] = []
-        self._junk: list[str] = []
+        self._targets: list[str] = []  # Junk and Unsure
         self._unread: set[str] = set()  # quiet folders whose first reading on this connection is put off
         self._resting: set[str] = set()
         self._listed_names: set[str] = set()
@@ -53,7 +53,7 @@ class Poller:
         pause = LISTING_SECONDS * len(self._folders) if len(self._folders) > SMALL_ACCOUNT else 0.0
         told = self._sweep() if monotonic() >= self._swept_at + pause else set()
         folders = self._assign_roles()
-        if [name for name in self._junk if self._has_lost_a_message(name, is_told=name in told)]:
+        if [name for name in self._targets if self._has_lost_a_message(name, is_told=name in told)]:
             told = self._sweep()
             folders = self._assign_roles()
             self._unread.clear()
@@ -68,9 +68,9 @@ class Poller:
         return self._folders
 
     def may_skip(self, folder: str) -> bool:
-        """Whether the last poll saw no reason to look for arrivals there. For Junk that holds only once."""
+        """Whether the last poll saw no reason to look for arrivals there. For Junk and Unsure, only once."""
         is_resting = folder in self._resting
-        if folder in self._junk:
+        if folder in self._targets:
             self._resting.discard(folder)
         return is_resting
 
@@ -92,10 +92,11 @@ class Poller:
 
     def _assign_roles(self) -> dict[str, Role]:
         """The folders that are polled."""
-        self._folders = roles.assign(self._selector.list.flags, self._account.junk)
+        self._folders = roles.assign(self._selector.list.flags, self._account.junk, self._account.unsure)
         folders = dict(folder for folder in self._folders if folder.role not in (Role.INBOX, Role.IGNORED))
         junk = [name for name, role in folders.items() if role is Role.JUNK]
-        self._junk = [name for name in junk if name.rpartition("/")[0] not in junk]
+        self._targets = [name for name in junk if name.rpartition("/")[0] not in junk]
+        self._targets += [name for name, role in folders.items() if role is Role.UNSURE]
         return folders
 
     def _sweep(self) -> set[str]:
@@ -119,15 +120,15 @@ class Poller:
             self._unread.discard(folder)
         self.statuses[folder] = status
 
-    def _has_lost_a_message(self, junk: str, *, is_told: bool) -> bool:
+    def _has_lost_a_message(self, folder: str, *, is_told: bool) -> bool:
         """Since the last poll, even of another connection."""
-        if not (status := self.statuses[junk] if is_told else self.ask(junk)):
+        if not (status := self.statuses[folder] if is_told else self.ask(folder)):
             return False
-        ledger, names = self._session.ledger, (f"next_uid:{junk}", f"messages:{junk}")
+        ledger, names = self._session.ledger, (f"next_uid:{folder}", f"messages:{folder}")
         next_uid, messages = map(ledger.get, names)
         arrived = max(0, status.next_uid - next_uid)
         # Some servers skip UIDs, so where it matters the arrivals are counted.
-        if next_uid and messages <= status.messages < messages + arrived and self._selector.select(junk):
+        if next_uid and messages <= status.messages < messages + arrived and self._selector.select(folder):
             arrived = sum(next_uid <= uid < status.next_uid for uid in self._session.search(f"UID {next_uid}:*"))
         for name, value in zip(names, (status.next_uid, status.messages), strict=True):
             ledger.put(name, value)
@@ -136,7 +137,7 @@ class Poller:
     def _take_turns(self, folders: Mapping[str, Role]) -> None:
         """Looks at as many folders as the time since the last poll has earned."""
         now = monotonic()
-        earned = (now - self._polled_at) / 60 * TURNS_A_MINUTE / max(1, len(self._junk))
+        earned = (now - self._polled_at) / 60 * TURNS_A_MINUTE / max(1, len(self._targets))
         self._turns_left, self._polled_at = min(_MOST_TURNS_SAVED, self._turns_left + earned), now
         active, quiet = self._by_need(folders)
         while (active or quiet) and self._turns_left >= 1:
@@ -151,7 +152,7 @@ class Poller:
                 self._turns_left -= 1
 
     def _by_need(self, folders: Mapping[str, Role]) -> tuple[list[str], list[str]]:
-        """The active folders other than Junk, and the quiet ones. In each list the most overdue comes first."""
+        """The active folders other than Junk and Unsure, and the quiet ones, each with the most overdue first."""
         now, watched = monotonic(), set(roles.watched(self._folders, self._account.watch))
 
         def waited(name: str) -> float:
@@ -159,7 +160,7 @@ class Poller:
 
         active: list[str] = []
         quiet: list[str] = []
-        for name in sorted((name for name in folders if name not in self._junk), key=waited, reverse=True):
+        for name in sorted((name for name in folders if name not in self._targets), key=waited, reverse=True):
             has_changed = now < self._changed_at.get(name, -math.inf) + ACTIVE_FOR
             (active if has_changed or name in watched or folders[name] is not Role.ORDINARY else quiet).append(name)
         return active, quiet

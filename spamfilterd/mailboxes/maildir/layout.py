@@ -60,7 +60,9 @@ class Layout:
         dotted = [path for path in others if os.path.relpath(path, self.top).startswith(".")]
         if self.top == self.inbox and (dotted or not others):
             if "." in name:
-                raise MailboxError(f'Maildir++ allows no dot in "{one_line(name)}"; in `junk`, join levels with "/"')
+                raise MailboxError(
+                    f'Maildir++ allows no dot in "{one_line(name)}"; in `junk` and `unsure`, join levels with "/"'
+                )
             levels = encode_folder_name(name).split("/")
             path = os.path.join(self.top, "." + ".".join(levels))
             make_directory(path, like=self.inbox)

@@ -43,8 +43,8 @@ Result = TypeVar("Result")
 
 
 class MaildirMailbox:
-    def __init__(self, path: str, junk: str | None, *, read_only: bool, watch: bool) -> None:
-        self._junk = junk
+    def __init__(self, path: str, junk: str | None, unsure: str | None, *, read_only: bool, watch: bool) -> None:
+        self._junk, self._unsure = junk, unsure
         self._read_only = read_only
         self._changes = Changes()
         self._finder = Finder(self._changes)
@@ -60,21 +60,26 @@ class MaildirMailbox:
             self._watcher = Watcher(self._layout.top, self._changes)
 
     def folders(self) -> list[Folder]:
-        return roles.assign(self._rescan(), self._junk)
+        return roles.assign(self._rescan(), self._junk, self._unsure)
 
     def junk_folder(self, *, create: bool) -> str:
-        choices = roles.junk_choices(self._rescan(), self._junk)
+        choices = roles.junk_choices(self._rescan(), self._junk, self._unsure)
         name = next((name for name in choices if not self._why_unsynced(name)), choices[0])
-        if create and name not in self._directories:
-            require_writable(self._read_only)
-            if reason := self._why_unsynced(name):
-                raise MailboxError(reason)
-            with _translated(f'create the folder "{one_line(name)}"'):
-                self._layout.create(name)
+        if create:
+            self._create(name)
+        return name
+
+    def unsure_folder(self, *, create: bool) -> str | None:
+        name = self._unsure and roles.unsure_target(self._rescan(), self._junk, self._unsure)
+        if name and create:
+            self._create(name)
         return name
 
     def cannot_move(self) -> str | None:
-        return self._why_unsynced(self.junk_folder(create=False)) if self._sync_tools.tool() else None
+        if not self._sync_tools.tool():
+            return None
+        targets = filter(None, (self.junk_folder(create=False), self.unsure_folder(create=False)))
+        return next(filter(None, map(self._why_unsynced, targets)), None)
 
     def keeps_marks(self) -> bool:
         return self._marks.is_writable()
@@ -196,6 +201,14 @@ class MaildirMailbox:
             self._rescan()
         return self._directories.get(folder)
 
+    def _create(self, folder: str) -> None:
+        if folder not in self._directories:
+            require_writable(self._read_only)
+            if reason := self._why_unsynced(folder):
+                raise MailboxError(reason)
+            with _translated(f'create the folder "{one_line(folder)}"'):
+                self._layout.create(folder)
+
     def _why_unsynced(self, folder: str) -> str | None:
         """Why mail that is moved there would leave the server for good, if it would."""
         tool, directory = self._sync_tools.tool(), self._directories.get(folder)
@@ -206,7 +219,7 @@ class MaildirMailbox:
         return (
             f'{tool} is not known to sync a folder "{one_line(folder)}", and mail moved there would vanish from the '
             f"server, so nothing is moved; create it on the server, let {setting} take it in and run {tool}, "
-            f"or set `junk` to a folder that is synced{override}"
+            f"or name a synced folder in the config{override}"
         )
 
     def _find(self, directory: str, keys: Sequence[str]) -> dict[str, str]:
