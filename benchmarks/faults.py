@@ -143,9 +143,8 @@ class Run:
         source, target = ("Junk", self.chance.choice(["INBOX", "Archive"])) if rescuing else ("INBOX", "Junk")
         for handle, raw in _latest(self.user, source):
             name, who = fingerprint(raw), identity(raw)
-            kept = all(
-                [(e.action, e.verdict != "spam") for e in s.events.about(who)] == [("kept", True)] for s in stores
-            )
+            logs = ([(event.action, event.verdict) for event in store.events.about(who)] for store in stores)
+            kept = all(log in ([("kept", "ham")], [("kept", "unsure")]) for log in logs)
             if name not in self.drags and (raw.startswith(ALWAYS_SPAM[:-1]) if rescuing else kept):
                 if _drag(self.user, handle, source, target):
                     self.drags[name] = (who, Label.RESCUED if rescuing else Label.MOVED_TO_JUNK)

@@ -84,6 +84,9 @@ def _read_folders(filter: Filter, jobs: int) -> bool:
             failed = True
             continue
         learnt = describe_learnt(tally)
-        corrections = counted(tally[Action.DRAGGED_TO_JUNK] + tally[Action.RESCUED], "correction")
+        corrections = counted(
+            sum(tally[each] for each in (Action.DRAGGED_TO_JUNK, Action.RESCUED, Action.TAKEN_FROM_UNSURE)),
+            "correction",
+        )
         click.echo(f"{printable(name)}: learnt from {learnt}, with {corrections}.")
     return failed

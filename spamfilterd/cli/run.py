@@ -98,6 +98,8 @@ def _summary(result: Result, dry_run: bool) -> str:
     learnt = describe_learnt(tally)
     verbs = ("would junk", "keep", "learn") if dry_run else ("junked", "kept", "learnt")
     summary = f"{verbs[0]} {junked}, {verbs[1]} {tally[Action.KEPT]:,}, {verbs[2]} from {learnt}"
+    if unsure := tally[Action.SET_ASIDE]:
+        summary += f"; {'would set' if dry_run else 'set'} {unsure:,} aside as unsure"
     return f"{summary}; {describe_backlog(result.left_for_age)}" if result.left_for_age else summary
 
 

@@ -68,8 +68,12 @@ def command(messages: tuple[str, ...], since: float | None, ham: bool) -> int:
 
 def _chosen(store: Store, messages: tuple[str, ...], since: float | None) -> list[Move]:
     if not messages:
-        return store.journal.standing(count=1) if since is None else store.journal.standing(since=since)
-    standing, moves = store.journal.standing(), []
+        return (
+            store.journal.standing(count=1, unsure=True)
+            if since is None
+            else store.journal.standing(since=since, unsure=True)
+        )
+    standing, moves = store.journal.standing(unsure=True), []
     for name in messages:
         if name.isdecimal() and not os.path.exists(name):
             found = [move for move in standing if move.event == int(name)]

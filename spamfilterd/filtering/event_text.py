@@ -11,6 +11,7 @@ _DONE: dict[str, str] = {
     Action.MOVING: "being moved",
     Action.JUNKED: "junked",
     Action.FOLLOWED: "junked after your correction",
+    Action.SET_ASIDE: "set aside",
     Action.RETURNED: "brought back after your correction",
     Action.UNDONE: "put back",
     Action.NOT_SCORED: "not scored",
@@ -21,8 +22,14 @@ _DONE: dict[str, str] = {
     Action.FORGOTTEN: "you asked to forget",
     Action.DRAGGED_TO_JUNK: "you moved to Junk",
     Action.RESCUED: "you took out of Junk",
+    Action.TAKEN_FROM_UNSURE: "you took out of Unsure",
 }
-_INTENDED = _DONE | {Action.JUNKED: "would junk", Action.FOLLOWED: "would junk", Action.RETURNED: "would bring back"}
+_INTENDED = _DONE | {
+    Action.SET_ASIDE: "would set aside",
+    Action.JUNKED: "would junk",
+    Action.FOLLOWED: "would junk",
+    Action.RETURNED: "would bring back",
+}
 
 
 def counted(count: int, noun: str) -> str:

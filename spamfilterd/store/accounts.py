@@ -7,7 +7,7 @@ from spamfilterd.store.deliveries import UNLABELLED, Stage
 
 _NAMING_TABLES = ("folders", "deliveries", "moves", "events")
 # What `undo` and the promise never to junk a message twice rest on.
-_NOT_RELEARNT = (Stage.JUNKED, Stage.CLAIMED, Stage.TAGGED, Stage.SPARED, Stage.RESCUED)
+_NOT_RELEARNT = (Stage.JUNKED, Stage.UNSURE, Stage.CLAIMED, Stage.TAGGED, Stage.SPARED, Stage.RESCUED)
 
 
 class Health(NamedTuple):

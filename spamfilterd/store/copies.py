@@ -18,6 +18,14 @@ class Status(IntEnum):
     DEFERRED = 5  # never read by us: history that waits for the next day's download budget
 
 
+class Side(IntEnum):
+    """The user's move from one side to another is a label. The values are stored."""
+
+    OUTSIDE = 0
+    JUNK = 1
+    UNSURE = 2
+
+
 FRESH = (Status.FRESH, Status.FRESH_IN_NEW_FOLDER)
 
 
@@ -27,7 +35,7 @@ class Copy(NamedTuple):
     delivery: int | None  # None if it was only listed, or is a placeholder
     status: int
     seen_at: float
-    in_junk: bool = False  # also a copy in Trash that came from Junk
+    side: int = Side.OUTSIDE  # a copy in Trash stays on the side that it came from
     date: float | None = None  # INTERNALDATE or mtime, which a move keeps; None if format 1 stored it
     marks: int = 0  # as they were when it was first read, and what we have added since
     synced: bool = False  # a sync tool put it here

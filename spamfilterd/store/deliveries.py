@@ -20,13 +20,14 @@ class Stage(StrEnum):
     AGED = "aged"  # unread, and left for its age
     KEPT = "kept"
     # In the journal:
-    JUNKING = "junking"
+    JUNKING = "junking"  # or on its way to Unsure
     RETURNING = "returning"
     # In Junk:
     JUNKED = "junked"  # by us, or by a recipe that went by our tag
     FOUND = "found"  # by someone unknown, or by another installation
     DRAGGED = "dragged"  # by the user
     # Outside Junk, and never to be junked again:
+    UNSURE = "unsure"  # in the account's Unsure folder
     CLAIMED = "claimed"  # it bears a mark of which we know nothing more
     TAGGED = "tagged"  # `classify` called it spam, and a recipe may have filed it in Junk before we saw it
     SPARED = "spared"  # it has come out of Junk, and we did not see the user take it
@@ -118,7 +119,7 @@ class Deliveries:
 
     def unmarked_rescues(self, account: str, new_since: float) -> list[int]:
         """Those that were rescued, or are new and have come out of Junk, and have a copy that does not say so."""
-        unmarked = _IS_SOMEWHERE.format("AND NOT marks AND NOT in_junk")
+        unmarked = _IS_SOMEWHERE.format("AND NOT marks AND NOT side")
         stages = f"stage IN ('{Stage.RESCUED}', '{Stage.SPARED}') AND (stage = '{Stage.RESCUED}' OR arrived >= ?)"
         return self._numbers(f"WHERE account = ? AND {stages} AND {unmarked}", account, new_since)
 

@@ -15,6 +15,7 @@ class Action(StrEnum):
     MOVING = "moving"  # in the journal, and not yet confirmed
     JUNKED = "junked"
     FOLLOWED = "followed"
+    SET_ASIDE = "set-aside"  # moved to Unsure
     RETURNED = "returned"
     UNDONE = "undone"
     NOT_SCORED = "not-scored"
@@ -25,6 +26,7 @@ class Action(StrEnum):
     FORGOTTEN = "forgotten"
     DRAGGED_TO_JUNK = "dragged-to-junk"
     RESCUED = "rescued"
+    TAKEN_FROM_UNSURE = "taken-from-unsure"
 
 
 class Event(NamedTuple):

@@ -11,11 +11,13 @@ class Kind(StrEnum):
     JUNK = "junk"
     BACKLOG = "backlog"
     FOLLOW = "follow"  # after the user's drag of a similar message
+    UNSURE = "unsure"
     RETURN = "return"  # after a rescue, or a reversed drag
     UNDO = "undo"
 
 
 TO_JUNK = (Kind.JUNK, Kind.BACKLOG, Kind.FOLLOW)
+OUTWARD = (*TO_JUNK, Kind.UNSURE)
 
 
 class Move(NamedTuple):
@@ -56,11 +58,14 @@ class Journal:
         query = f"SELECT {_COLUMNS} FROM moves WHERE account = ? AND NOT done ORDER BY id"
         return [Move(*row) for row in self.db.execute(query, (account,))]
 
-    def standing(self, account: str | None = None, *, since: float = 0.0, count: int = -1) -> list[Move]:
-        """Our moves to Junk that nobody has reversed or confirmed by a drag of their own, newest first."""
+    def standing(
+        self, account: str | None = None, *, since: float = 0.0, count: int = -1, unsure: bool = False
+    ) -> list[Move]:
+        """Our moves to Junk, and with `unsure` to Unsure too, that nobody has reversed or confirmed. Newest first."""
         query = f"""
             SELECT {_COLUMNS} FROM moves JOIN deliveries ON deliveries.id = delivery
-            WHERE done AND kind IN (?, ?, ?) AND stage = ? AND at >= ?
+            WHERE done AND (kind IN (?, ?, ?) AND stage = ? OR ? AND kind = ? AND stage = ?) AND at >= ?
                 AND moves.account = coalesce(?, moves.account)
             ORDER BY moves.id DESC LIMIT ?"""
-        return [Move(*row) for row in self.db.execute(query, (*TO_JUNK, Stage.JUNKED, since, account, count))]
+        kinds = (*TO_JUNK, Stage.JUNKED, unsure, Kind.UNSURE, Stage.UNSURE)
+        return [Move(*row) for row in self.db.execute(query, (*kinds, since, account, count))]

@@ -161,14 +161,14 @@ MIGRATIONS = (
         delivery INTEGER REFERENCES deliveries,
         status INTEGER NOT NULL,
         seen_at REAL NOT NULL,
-        in_junk INTEGER NOT NULL,
+        side INTEGER NOT NULL,
         date REAL,
         marks INTEGER NOT NULL DEFAULT 0,
         synced INTEGER NOT NULL DEFAULT 0,
         gone_at REAL,
         PRIMARY KEY (folder, key)
     ) WITHOUT ROWID;
-    INSERT INTO copies (folder, key, delivery, status, seen_at, in_junk, gone_at)
+    INSERT INTO copies (folder, key, delivery, status, seen_at, side, gone_at)
         SELECT folder, key, delivery, CASE
             WHEN task IN (-1, 3, 4) OR task = 2 AND delivery IS NULL THEN task
             WHEN EXISTS (

@@ -32,7 +32,7 @@ from spamfilterd.sync.options import Options, chunks
 from spamfilterd.sync.reading import CopyReader
 from spamfilterd.sync.recording import Recorder
 from spamfilterd.sync.registry import accounts_locked, register
-from spamfilterd.sync.rescore_recent import rescore_recent, still_in_junk
+from spamfilterd.sync.rescore_recent import rescore_recent, still_where_we_put_it
 from spamfilterd.sync.scanning import Scanner
 
 # How many recent messages have their flags looked at, and how often.
@@ -59,7 +59,7 @@ class AccountSync:
         self._scanner = Scanner(mailbox, folders, store, observer, recorder, options)
         self._looker = Looker(mailbox, folders, store, self._scanner, reader, recorder, options.stopping)
         self._mover = Mover(mailbox, folders, store, reader, recorder, owner, options.dry_run)
-        self._judge = Judge(name, filter, store, reader, self._mover, options.stopping)
+        self._judge = Judge(name, filter, store, reader, self._mover, options.stopping, bool(account.unsure))
         self._backlog = options.backlog
         self._looked_at_few = self._looked_at_many = -math.inf
 
@@ -101,11 +101,11 @@ class AccountSync:
             self._store.accounts.synced(self._name, self._options.clock())
 
     def undo(self, moves: Sequence[Move], *, as_ham: bool) -> None:
-        """Puts back what those moves junked. It is never junked again, and is learnt only `as_ham`."""
+        """Reverses those moves. Their mail is never moved again, and is learnt only `as_ham`."""
         with self._turn():
             self._observe()
             sources = {move.delivery: move.source for move in moves}
-            for batch in self._judge.score(list(sources), still_in_junk):
+            for batch in self._judge.score(list(sources), still_where_we_put_it):
                 asked = ((each, UndoAsked(each.sighting, as_ham)) for each in batch)
                 self._mover.carry_out(
                     [Plan(s.delivery, ask, s.mail, back_to=sources[s.delivery.id]) for s, ask in asked]

@@ -10,7 +10,7 @@ from spamfilterd.message.headers import Headers, message_ids
 from spamfilterd.message.identity import identity
 from spamfilterd.message.parse import parse
 from spamfilterd.message.record import Message
-from spamfilterd.store.copies import Copy, Status
+from spamfilterd.store.copies import Copy, Side, Status
 from spamfilterd.store.deliveries import Stage, State
 from spamfilterd.store.store import Store
 from spamfilterd.store.tags import Tag
@@ -22,6 +22,7 @@ from spamfilterd.sync.reading import CopyReader
 from spamfilterd.sync.recording import Recorder
 
 STRAIGHT_FROM_CLASSIFY = 2.0  # seconds
+_SIDES = {Role.JUNK: Side.JUNK, Role.UNSURE: Side.UNSURE}
 
 
 class Scan(NamedTuple):
@@ -59,10 +60,10 @@ class ArrivalObserver:
                 self._observe(scan, one, messages.get(one.key), judged.get(one.key), clock)
 
     def _needs_judgement(self, folder: int, fetched: Fetched) -> bool:
-        """All history outside Junk and Sent does, unless it was read and kept."""
+        """All history outside Junk, Unsure and Sent does, unless it was read and kept."""
         role = self._folders[folder].role
         kept = role is not Role.TRASH and fetched.flags & (Flags.SEEN | Flags.DELETED) == Flags.SEEN
-        return role not in (Role.JUNK, Role.SENT) and not kept
+        return role not in (*_SIDES, Role.SENT) and not kept
 
     def _observe(
         self, scan: Scan, fetched: Fetched, message: Message | None, judgement: Judgement | None, clock: Clock
@@ -75,13 +76,14 @@ class ArrivalObserver:
         if delivery is None:
             state = State(Stage.UNSEEN, arrival_time(fetched.arrived, headers, scan.history), clock.now)
             delivery, status = store.deliveries.add(who, route, account, state), Status.SETTLED
-            if role is Role.SENT and not fetched.flags & (Flags.DELETED | Flags.DRAFT):
-                self._note_contacts(headers)
             if headers.first("x-spam-flag") == "YES" and (tag := store.tags.get(who)):
                 straight = role is not Role.JUNK and self._came_straight(scan, fetched, tag, clock.now)
                 store.tags.found(who, scan.folder, straight)
 
-        known = (role is Role.JUNK, fetched.arrived, int(fetched.marks), fetched.synced)
+        if role is Role.SENT and not fetched.flags & (Flags.DELETED | Flags.DRAFT):
+            self._note_contacts(headers)
+
+        known = (_SIDES.get(role, Side.OUTSIDE), fetched.arrived, int(fetched.marks), fetched.synced)
         copy = Copy(scan.folder, fetched.key, delivery.id, status, clock.now, *known)
         store.copies.put([copy])
         appeared = Appeared(self._reader.sighting(copy, fetched.flags), scan.history, judgement, tag, straight)

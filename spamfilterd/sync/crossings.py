@@ -1,15 +1,15 @@
 """Explains a message's fresh copies by the copies that have gone. Pure, and part of the state machine.
 
-A fresh copy is first taken for one that left the same side of Junk's border, as in a renumbering or a move between
-ordinary folders. Only what is then left over on both sides makes a crossing. A copy whose original stays is a backup,
-a second delivery, or the first half of a drag by a client that deletes later.
+A fresh copy is first taken for one that left the same side (Junk, Unsure or outside), as in a renumbering or a move
+between ordinary folders. Only what is then left over on two sides makes a crossing. A copy whose original stays is a
+backup, a second delivery, or the first half of a drag by a client that deletes later.
 """
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from spamfilterd.mailboxes.interface import Marks, Role
-from spamfilterd.store.copies import Copy, Status
+from spamfilterd.store.copies import Copy, Side, Status
 from spamfilterd.store.deliveries import Stage, State
 from spamfilterd.sync.age import DAY
 from spamfilterd.sync.observations import Looked, Sighting
@@ -27,46 +27,49 @@ class Crossing(NamedTuple):
         return max((origin.marks for origin in self.origins), default=0)
 
 
-def explain_copies(
-    state: State, in_junk: bool, looked: Looked, now: float
-) -> tuple[Crossing | None, list[Copy] | None]:
-    """The crossing, if there was one, and the copies to store, if they change. `in_junk` is the state's side."""
-    sightings = looked.sightings
+def side_of(stage: Stage) -> Side:
+    if stage in (Stage.JUNKED, Stage.FOUND, Stage.DRAGGED):
+        return Side.JUNK
+    return Side.UNSURE if stage is Stage.UNSURE else Side.OUTSIDE
+
+
+def explain_copies(state: State, looked: Looked, now: float) -> tuple[Crossing | None, list[Copy] | None]:
+    """The crossing, if there was one, and the copies to store, if they change."""
+    sightings, own_side = looked.sightings, side_of(state.stage)
     if not any(each.copy.fresh for each in sightings):
         return None, None
     earlier = [each for each in sightings if each.copy.status == Status.SETTLED]
     departed = [each.copy for each in earlier if not each.held]
     holding = [each.copy for each in earlier if each.held]
     arrivals = [each.copy for each in sightings if each.copy.fresh and each.held and each.role is not Role.TRASH]
+    lost = [copy for side in Side for copy in _surplus(departed, arrivals, side)]
 
     crossing, waiting = None, []
-    for side in (not in_junk, in_junk):
-        gained = _surplus(arrivals, departed, side)
-        if not gained:
+    for side in sorted(Side, key=lambda side: side is own_side):
+        if not (gained := _surplus(arrivals, departed, side)):
             continue
-        if origins := _surplus(departed, arrivals, not side):
-            traced = [copy for copy in gained if _is_traced(state, copy, origins, looked.last_pass, now)]
-            crossing = Crossing((traced or gained)[0], origins, bool(traced))
+        if lost:
+            traced = [copy for copy in gained if _is_traced(state, copy, lost, looked.last_pass, now)]
+            crossing = Crossing((traced or gained)[0], lost, bool(traced))
             break
-        if originals := [copy for copy in holding + arrivals if copy.in_junk != side]:
+        if originals := [copy for copy in holding + arrivals if copy.side != side]:
             waiting += [copy for copy in gained if _may_be_half_dragged(state, copy, originals, looked.last_pass, now)]
-        elif side != in_junk:
+        elif side is not own_side:
             crossing = Crossing(gained[0], (), traced=False)
             break
 
-    # Trash is on neither side, so a copy there stays on the side that it came from.
-    from_junk = all(copy.in_junk for copy in departed) if departed else in_junk
+    came_from = min((copy.side for copy in departed), default=own_side)
     origins = list(crossing.origins) if crossing else []
-    stored = [_explained(each, waiting, origins, from_junk, now) for each in sightings if each.present]
+    stored = [_explained(each, waiting, origins, came_from, now) for each in sightings if each.present]
     if not any(each.copy.fresh and each.held for each in sightings):
         stored += [each.copy for each in earlier if not each.present]  # they may yet explain a copy
     return crossing, stored
 
 
-def _surplus(these: list[Copy], those: list[Copy], in_junk: bool) -> list[Copy]:
+def _surplus(these: list[Copy], those: list[Copy], side: Side) -> list[Copy]:
     """These on that side, if there are more of them than of those."""
-    on_side = [copy for copy in these if copy.in_junk == in_junk]
-    return on_side if len(on_side) > sum(copy.in_junk == in_junk for copy in those) else []
+    on_side = [copy for copy in these if copy.side == side]
+    return on_side if len(on_side) > sum(copy.side == side for copy in those) else []
 
 
 def _is_traced(state: State, arrival: Copy, origins: Sequence[Copy], last_pass: float, now: float) -> bool:
@@ -86,12 +89,12 @@ def _may_be_half_dragged(state: State, arrival: Copy, originals: list[Copy], las
     return state.seen_at <= last_pass and not lacks_mark and _is_traced(state, arrival, originals, last_pass, now)
 
 
-def _explained(sighting: Sighting, waiting: list[Copy], origins: list[Copy], from_junk: bool, now: float) -> Copy:
+def _explained(sighting: Sighting, waiting: list[Copy], origins: list[Copy], came_from: int, now: float) -> Copy:
     copy = sighting.copy
     if copy in waiting:
         return copy
     if sighting.held and copy.fresh:
-        return copy._replace(status=Status.SETTLED, in_junk=from_junk if sighting.role is Role.TRASH else copy.in_junk)
+        return copy._replace(status=Status.SETTLED, side=came_from if sighting.role is Role.TRASH else copy.side)
     if sighting.held:
         return copy._replace(status=Status.SETTLED)
     # An original that is only marked as deleted can come back with no new key, and reverse the drag.

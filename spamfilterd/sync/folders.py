@@ -4,10 +4,11 @@ from collections.abc import Callable, Sequence
 
 from spamfilterd.mailboxes.interface import Folder, Mailbox, Role
 from spamfilterd.mailboxes.roles import watched
+from spamfilterd.store.journal import Kind
 from spamfilterd.store.store import Store
 
-# Junk and Sent come first, so that a copy elsewhere is known for what it is; All Mail repeats the others.
-SCAN_ORDER = (Role.JUNK, Role.SENT, Role.INBOX, Role.ORDINARY, Role.ARCHIVE_OF_ALL, Role.TRASH)
+# Junk, Unsure and Sent come first, so that a copy elsewhere is known for what it is; All Mail repeats the others.
+SCAN_ORDER = (Role.JUNK, Role.UNSURE, Role.SENT, Role.INBOX, Role.ORDINARY, Role.ARCHIVE_OF_ALL, Role.TRASH)
 BROKEN_FOLDER_REST = 600.0  # seconds
 
 
@@ -57,8 +58,9 @@ class FolderTable(dict[int, Folder]):
     def junk(self) -> list[int]:
         return [number for number, folder in self.items() if folder.role is Role.JUNK]
 
-    def junk_target(self, *, create: bool) -> str:
-        name = self._mailbox.junk_folder(create=create)
-        if self.number_of(name) is None:
+    def target(self, kind: str, *, create: bool) -> str | None:
+        """Where a move of that kind goes, out of a watched folder."""
+        name = (self._mailbox.unsure_folder if kind == Kind.UNSURE else self._mailbox.junk_folder)(create=create)
+        if name and self.number_of(name) is None:
             self.refresh()
         return name

@@ -11,7 +11,7 @@ from spamfilterd.filtering.filter import Filter
 from spamfilterd.filtering.mail import Mail
 from spamfilterd.learning.labels import Judgement
 from spamfilterd.message.parse import parse
-from spamfilterd.store.copies import Copy
+from spamfilterd.store.copies import Copy, Side
 from spamfilterd.store.deliveries import Delivery, Stage
 from spamfilterd.store.journal import Kind
 from spamfilterd.store.store import Store
@@ -42,8 +42,16 @@ class Scoring(NamedTuple):
 
 class Judge:
     def __init__(
-        self, account: str, filter: Filter, store: Store, reader: CopyReader, mover: Mover, stopping: Callable[[], bool]
+        self,
+        account: str,
+        filter: Filter,
+        store: Store,
+        reader: CopyReader,
+        mover: Mover,
+        stopping: Callable[[], bool],
+        has_unsure_folder: bool,
     ) -> None:
+        self._has_unsure_folder = has_unsure_folder
         self._account, self._filter, self._store = account, filter, store
         self._reader, self._mover, self._stopping = reader, mover, stopping
 
@@ -71,8 +79,9 @@ class Judge:
             ]
 
     def plan(self, scoring: Scoring, kind: Kind | None, cause: int | None = None) -> Plan:
-        spared = scoring.verdict == "spam" and self._was_taken_out_of_junk(scoring.delivery)
+        spared = scoring.verdict != "ham" and self._was_taken_out_of_junk(scoring.delivery)
         scored = Scored(scoring.sighting, scoring.copies, scoring.verdict, scoring.judgement, kind, spared)
+        scored = scored._replace(has_unsure_folder=self._has_unsure_folder)
         return Plan(scoring.delivery, scored, scoring.mail, scoring.decision, cause=cause)
 
     def _assess(self, mails: list[Mail]) -> Sequence[tuple[Decision | None, Judgement]]:
@@ -98,5 +107,5 @@ class Judge:
 
 def best_outside_junk(sightings: list[Sighting]) -> Sighting | None:
     """The copy that could be junked if any could: one that is shown in a watched folder."""
-    outside = (each for each in sightings if each.present and not each.copy.in_junk)
+    outside = (each for each in sightings if each.present and each.copy.side == Side.OUTSIDE)
     return max(outside, key=lambda each: (each.watched, each.held), default=None)

@@ -12,7 +12,7 @@ from spamfilterd.store.deliveries import Delivery, Stage
 from spamfilterd.store.store import Store
 from spamfilterd.sync.crossings import Crossing, explain_copies
 from spamfilterd.sync.folders import FolderTable
-from spamfilterd.sync.machine import IN_JUNK, step
+from spamfilterd.sync.machine import step
 from spamfilterd.sync.observations import Looked, Sighting
 from spamfilterd.sync.options import chunks
 from spamfilterd.sync.reading import CopyReader
@@ -59,7 +59,7 @@ class Looker:
         crossings = {}
         for number, own in sightings.items():
             state = store.deliveries.numbered(number).state
-            if crossing := explain_copies(state, state.stage in IN_JUNK, Looked(own, last_pass), now)[0]:
+            if crossing := explain_copies(state, Looked(own, last_pass), now)[0]:
                 crossings[number] = crossing
         moved, unmoved = self._moved_with_folder(crossings, last_pass), self._changed_role(crossings)
         for chunk in chunks(list(sightings), self._stopping):

@@ -8,11 +8,12 @@ from collections.abc import Sequence
 
 from spamfilterd.learning.labels import Judgement, Label, inferred_label
 from spamfilterd.mailboxes.interface import Flags, Marks, Role
+from spamfilterd.store.copies import Side
 from spamfilterd.store.deliveries import UNLABELLED, Stage, State
 from spamfilterd.store.events import Action
 from spamfilterd.store.journal import Kind
 from spamfilterd.sync.age import NEW_FOR, Clock, may_junk
-from spamfilterd.sync.crossings import Crossing, explain_copies
+from spamfilterd.sync.crossings import Crossing, explain_copies, side_of
 from spamfilterd.sync.observations import (
     Appeared,
     Looked,
@@ -28,7 +29,6 @@ from spamfilterd.sync.observations import (
 from spamfilterd.sync.recovery import move_ended, move_interrupted
 
 NEVER_IN_JUNK = (Stage.NEW, Stage.FILED, Stage.AGED, Stage.KEPT)
-IN_JUNK = (Stage.JUNKED, Stage.FOUND, Stage.DRAGGED)
 MOVING = (Stage.JUNKING, Stage.RETURNING)
 
 
@@ -45,7 +45,7 @@ def step(state: State, observation: Observation, clock: Clock) -> Transition:
             return _scored(state, observation, clock)
         case Rescored() if state.stage is Stage.JUNKED and _should_return(observation):
             return Transition(state._replace(stage=Stage.RETURNING), move=Kind.RETURN)
-        case UndoAsked() if state.stage is Stage.JUNKED:
+        case UndoAsked() if state.stage in (Stage.JUNKED, Stage.UNSURE):
             returning = Transition(state._replace(stage=Stage.RETURNING), move=Kind.UNDO)
             return _labelled(returning, Label.RESCUED if observation.as_ham else None)
         case MoveEnded() if state.stage in MOVING:
@@ -73,7 +73,9 @@ def _first_seen(state: State, appeared: Appeared, clock: Clock) -> Transition:
     if sighting.role is Role.SENT:
         return _labelled(Transition(state._replace(stage=Stage.KEPT)), None if discarded else Label.SENT)
 
-    if sighting.copy.marks:
+    if sighting.role is Role.UNSURE:
+        stage = Stage.UNSURE
+    elif sighting.copy.marks:
         stage = Stage.CLAIMED
     elif tag and not appeared.straight:
         stage = Stage.TAGGED
@@ -97,12 +99,13 @@ def _seen_again(state: State, sighting: Sighting) -> Transition:
 def _scored(state: State, scored: Scored, clock: Clock) -> Transition:
     sighting, kind = scored.sighting, scored.kind
     state = _noting_read(state, [sighting], clock)._replace(judgement=state.judgement or scored.judgement)
-    # With a copy in Junk already, the user may be half way through a drag.
-    alone = not any(copy.in_junk and copy.gone_at is None for copy in scored.copies)
+    # With a copy in Junk or Unsure already, the user may be half way through a drag.
+    alone = not any(copy.side != Side.OUTSIDE and copy.gone_at is None for copy in scored.copies)
     movable = sighting.watched and alone and may_junk(state, sighting.flags, kind or Kind.JUNK, clock)
     if movable and kind is None:
         return Transition(state)
-    if movable and scored.verdict == "spam":
+    set_aside = scored.verdict == "unsure" and scored.has_unsure_folder and kind is Kind.JUNK
+    if movable and (scored.verdict == "spam" or set_aside):
         if scored.spared:
             reason = "it was taken out of Junk before"
             return Transition(state._replace(stage=Stage.SPARED), notice=Action.KEPT, reason=reason)
@@ -110,7 +113,9 @@ def _scored(state: State, scored: Scored, clock: Clock) -> Transition:
             reason = "another installation or program got to it first"
             return Transition(state._replace(stage=Stage.CLAIMED), notice=Action.KEPT, reason=reason)
         judgement = state.judgement if kind is Kind.FOLLOW else scored.judgement
-        return Transition(state._replace(stage=Stage.JUNKING, judgement=judgement), move=kind)
+        return Transition(
+            state._replace(stage=Stage.JUNKING, judgement=judgement), move=Kind.UNSURE if set_aside else kind
+        )
     if kind is Kind.FOLLOW:
         return Transition(state)
     state = state._replace(stage=Stage.KEPT if movable else _resting_stage(state, sighting))
@@ -131,15 +136,15 @@ def _should_return(rescored: Rescored) -> bool:
 
 
 def _looked(state: State, looked: Looked, clock: Clock) -> Transition:
-    crossing, copies = explain_copies(state, state.stage in IN_JUNK, looked, clock.now)
+    crossing, copies = explain_copies(state, looked, clock.now)
     if crossing:
-        cross = _entered_junk if crossing.arrival.in_junk else _left_junk
+        cross = {Side.JUNK: _entered_junk, Side.UNSURE: _entered_unsure}.get(Side(crossing.arrival.side), _came_out)
         return cross(state, crossing, looked)._replace(copies=copies)
 
     present = [each for each in looked.sightings if each.present]
     outside = [each for each in present if each.role is not Role.JUNK]
     label = None
-    if state.stage not in IN_JUNK:
+    if side_of(state.stage) is not Side.JUNK:
         state = _noting_read(state, outside, clock)
         if state.stage in NEVER_IN_JUNK and state.judgement is None:
             if state.strength == UNLABELLED and state.read_at is not None:
@@ -169,13 +174,21 @@ def _entered_junk(state: State, crossing: Crossing, looked: Looked) -> Transitio
     return _labelled(_withdrawn(state._replace(stage=Stage.FOUND)), Label.FOUND_IN_JUNK)
 
 
-def _left_junk(state: State, crossing: Crossing, looked: Looked) -> Transition:
+def _entered_unsure(state: State, crossing: Crossing, looked: Looked) -> Transition:
+    """Whoever put it there has not made up their mind."""
+    return _withdrawn(state._replace(stage=Stage.UNSURE))
+
+
+def _came_out(state: State, crossing: Crossing, looked: Looked) -> Transition:
     if looked.role_changed:
         return _withdrawn(state._replace(stage=Stage.SPARED))
     if looked.folder_moved:
         return Transition(state._replace(stage=Stage.SPARED))
     if crossing.traced and not crossing.arrival.marks & ~crossing.origin_marks & Marks.RETURNED:
-        return _labelled(Transition(state._replace(stage=Stage.RESCUED), notice=Action.RESCUED), Label.RESCUED)
+        rescued = state._replace(stage=Stage.RESCUED)
+        if any(origin.side == Side.JUNK for origin in crossing.origins):
+            return _labelled(Transition(rescued, notice=Action.RESCUED), Label.RESCUED)
+        return _labelled(Transition(rescued, notice=Action.TAKEN_FROM_UNSURE), Label.TOLD_HAM)
     return _withdrawn(state._replace(stage=Stage.SPARED))
 
 

@@ -16,7 +16,7 @@ from spamfilterd.mailboxes.roles import INBOX
 from spamfilterd.store.copies import Copy, Status
 from spamfilterd.store.deliveries import Delivery
 from spamfilterd.store.events import Action
-from spamfilterd.store.journal import TO_JUNK, Move
+from spamfilterd.store.journal import OUTWARD, Move
 from spamfilterd.store.store import Store
 from spamfilterd.sync.age import NEW_FOR
 from spamfilterd.sync.folders import FolderTable
@@ -61,10 +61,11 @@ class Mover:
         """Steps each message, records the outcome, and makes the moves that result."""
         clock = self._recorder.clock()
         steps = [(plan, step(plan.delivery.state, plan.observation, clock)) for plan in plans]
-        junking = [plan.copy for plan, transition in steps if transition.move in TO_JUNK]
-        junk = self._folders.junk_target(create=not self._dry_run) if junking else ""
-        lost = set(junking) - self._claim(junking)
-        self._mark([plan.copy for plan, t in steps if t.move and t.move not in TO_JUNK], Marks.RETURNED)
+        kinds = {transition.move for _, transition in steps if transition.move in OUTWARD}
+        targets = {kind: self._folders.target(kind, create=not self._dry_run) for kind in kinds}
+        outward = [plan.copy for plan, transition in steps if transition.move in OUTWARD]
+        lost = set(outward) - self._claim(outward)
+        self._mark([plan.copy for plan, each in steps if each.move and each.move not in OUTWARD], Marks.RETURNED)
         moves = []
         with self._store.transaction(durable=any(transition.move for _, transition in steps)):
             for plan, transition in steps:
@@ -73,7 +74,7 @@ class Mover:
                 self._recorder.record(plan.delivery, transition, plan.mail)
                 self._recorder.log_notice(transition, self._name(plan.copy), plan.mail, plan.decision)
                 if transition.move:
-                    moves += self._begin(plan, transition.move, junk, clock.now)
+                    moves += self._begin(plan, transition.move, targets.get(transition.move), clock.now)
         self.attempt(moves)
 
     def _claim(self, copies: list[Copy]) -> set[Copy]:
@@ -97,25 +98,25 @@ class Mover:
             return
         numbers = self._store.deliveries.unmarked_rescues(self._folders.account, self._recorder.clock().now - NEW_FOR)
         copies = [copy for number in numbers for copy in self._store.copies.of(number)]
-        unmarked = [c for c in copies if not (c.marks or c.in_junk or c.gone_at) and c.folder in self._folders]
+        unmarked = [c for c in copies if not (c.marks or c.side or c.gone_at) and c.folder in self._folders]
         if unmarked:
             self._mark(unmarked, Marks.MOVED)
             with self._store.transaction(durable=False):
                 self._store.copies.put(self._marked(copy, Marks.MOVED) for copy in unmarked)
 
-    def _begin(self, plan: Plan, kind: str, junk: str, now: float) -> list[Move]:
-        """Writes the journal. A dry run only tells of the move."""
-        store, source, to_junk = self._store, self._name(plan.copy), kind in TO_JUNK
+    def _begin(self, plan: Plan, kind: str, target: str | None, now: float) -> list[Move]:
+        """Writes the journal. A move back has no `target` given. A dry run only tells of the move."""
+        store, source = self._store, self._name(plan.copy)
         event = self._recorder.event(Action.MOVING, source, plan.mail, plan.decision)
         if self._dry_run:
             self._recorder.announce(event._replace(action=NOTICES[kind]))
             return []
         # From here on, a fresh copy is one that turned up after the move began.
         earlier = [copy._replace(status=Status.SETTLED) for copy in store.copies.of(plan.delivery.id) if copy.fresh]
-        original = self._marked(plan.copy, Marks.MOVED if to_junk else Marks.RETURNED)
+        original = self._marked(plan.copy, Marks.MOVED if kind in OUTWARD else Marks.RETURNED)
         store.copies.put([*earlier, original._replace(status=Status.SETTLED)])
         back = self._folders.number_of(plan.back_to)
-        target = junk if to_junk else plan.back_to if back and back not in self._folders.junk else INBOX
+        target = target or (plan.back_to if back and back not in self._folders.junk else INBOX)
         route = (source, plan.copy.key, target)
         move = Move(self._folders.account, plan.delivery.id, kind, *route, plan.cause, store.events.add(event), now)
         return [store.journal.begin(move)]

@@ -60,6 +60,7 @@ class Scored(NamedTuple):
     judgement: Judgement
     kind: Kind | None  # the move that spam would get; None while we only learn
     spared: bool = False  # another delivery of it has come out of Junk
+    has_unsure_folder: bool = False
     claim_lost: bool = False
 
 

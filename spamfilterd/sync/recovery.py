@@ -8,10 +8,10 @@ Only the installation that claimed a move has it in its journal, so no other rem
 from collections.abc import Sequence
 
 from spamfilterd.mailboxes.interface import Role, numbering
-from spamfilterd.store.copies import Copy, Status
+from spamfilterd.store.copies import Copy, Side, Status
 from spamfilterd.store.deliveries import UNLABELLED, Stage, State
 from spamfilterd.store.events import Action
-from spamfilterd.store.journal import TO_JUNK, Kind, Move
+from spamfilterd.store.journal import OUTWARD, Kind, Move
 from spamfilterd.sync.age import Clock, may_junk
 from spamfilterd.sync.observations import MoveEnded, MoveInterrupted, Sighting, Transition
 
@@ -19,6 +19,7 @@ NOTICES: dict[str, Action] = {
     Kind.JUNK: Action.JUNKED,
     Kind.BACKLOG: Action.JUNKED,
     Kind.FOLLOW: Action.FOLLOWED,
+    Kind.UNSURE: Action.SET_ASIDE,
     Kind.RETURN: Action.RETURNED,
     Kind.UNDO: Action.UNDONE,
 }
@@ -26,7 +27,7 @@ NOTICES: dict[str, Action] = {
 
 def move_ended(state: State, ended: MoveEnded, clock: Clock) -> Transition:
     if not ended.done:
-        return _abandoned(state, ended.move)
+        return _abandoned(state, ended.move, ended.copies)
     return _done(state, ended.move, ended.copies, ended.source, ended.target, ended.new_key, clock.now)
 
 
@@ -46,20 +47,20 @@ def move_interrupted(state: State, cut: MoveInterrupted, clock: Clock) -> Transi
         back = [each for each in later if each.copy.folder == cut.source]
         if any(numbering(each.copy.key) != numbering(move.key) for each in back):
             # The source was renumbered, so its copy is the original or the user's rescue. Either is the one to keep.
-            return _abandoned(state, move)._replace(remove=made[0].copy if made else None)
+            return _abandoned(state, move, copies)._replace(remove=made[0].copy if made else None)
         renamed = back and cut.source_rekeyed and not numbering(move.key)
         if move.refused or renamed or not (made or (cut.source and cut.target)):
-            return _abandoned(state, move)
+            return _abandoned(state, move, copies)
         return done()
     if ours := _our_copy(move, original, made, later):
         if original.held and original.flags & ~ours.flags:
             # The user has read or flagged the original since, which makes it the one to keep.
-            return _abandoned(state, move)._replace(remove=ours.copy)
+            return _abandoned(state, move, copies)._replace(remove=ours.copy)
         return done(remove=original.copy)
-    wanted = not cut.spared and may_junk(state, original.flags, move.kind, clock) if move.kind in TO_JUNK else True
+    wanted = not cut.spared and may_junk(state, original.flags, move.kind, clock) if move.kind in OUTWARD else True
     if cut.target and wanted and original.held and not later:
         return Transition(state, move=Kind(move.kind))
-    return _abandoned(state, move)
+    return _abandoned(state, move, copies)
 
 
 def _original(move: Move, in_source: list[Sighting]) -> Sighting | None:
@@ -82,8 +83,10 @@ def _our_copy(move: Move, original: Sighting, made: list[Sighting], later: list[
     return next((each for each in made + dragged_on if each.held and not original.copy.marks & ~each.copy.marks), None)
 
 
-def _abandoned(state: State, move: Move) -> Transition:
-    stage = Stage.SPARED if move.kind in TO_JUNK else Stage.JUNKED
+def _abandoned(state: State, move: Move, copies: Sequence[Copy]) -> Transition:
+    stage = Stage.SPARED
+    if move.kind not in OUTWARD:
+        stage = Stage.UNSURE if any(copy.side == Side.UNSURE for copy in copies) else Stage.JUNKED
     return Transition(state._replace(stage=stage), notice=Action.KEPT)
 
 
@@ -97,16 +100,17 @@ def _done(
     now: float,
 ) -> Transition:
     """If the new key is unknown, a copy that is gone stands for it, and explains the message wherever it turns up."""
-    to_junk = move.kind in TO_JUNK
+    side = Side.UNSURE if move.kind == Kind.UNSURE else Side.JUNK if move.kind in OUTWARD else Side.OUTSIDE
     original = next((copy for copy in copies if (copy.folder, copy.key) == (source, move.key)), None)
     left = [copy for copy in copies if copy is not original and copy.gone_at is None]
     if target:
         known = original or Copy(target, "", move.delivery, Status.SETTLED, now)
         key, gone_at = (new_key, None) if new_key else (f"/move {move.id}", now)
         placed = known._replace(folder=target, key=key, status=Status.SETTLED, seen_at=now, gone_at=gone_at)
-        left.append(placed._replace(in_junk=to_junk, synced=False))
-    if to_junk:
-        return Transition(state._replace(stage=Stage.JUNKED), copies=left, notice=NOTICES[move.kind])
+        left.append(placed._replace(side=side, synced=False))
+    if side is not Side.OUTSIDE:
+        stage = Stage.JUNKED if side is Side.JUNK else Stage.UNSURE
+        return Transition(state._replace(stage=stage), copies=left, notice=NOTICES[move.kind])
     weak = state.strength == 0
     stage = Stage.RESCUED if state.strength == 2 else Stage.SPARED
     state = state._replace(stage=stage, strength=UNLABELLED if weak else state.strength)

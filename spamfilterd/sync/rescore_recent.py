@@ -44,7 +44,7 @@ def _returns(account: str, store: Store, judge: Judge, rescued: set[int]) -> lis
     standing = enumerate(store.journal.standing(account))
     moves = {move.delivery: move for rank, move in standing if rank < RESCORED or move.cause in rescued}
     plans = []
-    for each in (each for batch in judge.score(list(moves), still_in_junk) for each in batch):
+    for each in (each for batch in judge.score(list(moves), still_where_we_put_it) for each in batch):
         move = moves[each.delivery.id]
         if each.verdict != "spam" or move.cause in rescued:
             rescored = Rescored(each.sighting, each.verdict, move.kind == Kind.FOLLOW, move.cause in rescued)
@@ -52,8 +52,8 @@ def _returns(account: str, store: Store, judge: Judge, rescued: set[int]) -> lis
     return plans
 
 
-def still_in_junk(sightings: list[Sighting]) -> Sighting | None:
-    """The copy to bring back, unless the user has deleted it or has just copied it out of Junk."""
+def still_where_we_put_it(sightings: list[Sighting]) -> Sighting | None:
+    """The copy to bring back, unless the user has deleted it or has just copied it out."""
     if any(each.held and each.copy.fresh for each in sightings):
         return None
-    return next((each for each in sightings if each.held and each.role is Role.JUNK), None)
+    return next((each for each in sightings if each.held and each.role in (Role.JUNK, Role.UNSURE)), None)

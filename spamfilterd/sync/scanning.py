@@ -28,6 +28,9 @@ FETCH_TRIES = 3
 A_HANDFUL = 20
 WORTH_SHARING = 1000  # messages; fewer are parsed sooner than other processes can start
 
+MAIN_ROLES = (Role.JUNK, Role.UNSURE, Role.SENT, Role.INBOX)
+
+Steps = Iterator[bool]  # work that pauses after each chunk of history
 Batch = tuple[list[Fetched], Sequence[Message] | None]
 
 
@@ -47,21 +50,41 @@ class Scanner:
         self._budget_renewed_at = 0.0
 
     def scan_all(self) -> None:
-        """One broken folder does not stop the filtering, unless filtering needs it."""
-        for folder in list(self._folders):
-            try:
-                self.scan(folder)
-            except MailboxError as error:
-                if isinstance(error, Paused) or folder in self._folders.watched + self._folders.junk:
-                    raise
-                self._mailbox.folders()  # raises if it is the connection that broke
-                log.warning("%s: %s; nothing is learnt from that folder for now", self._folders.account, error)
-                self._folders.rest(folder)
+        """Scans every folder, and reads the history that has waited for the download budget."""
+        self._take_turns({folder: self._scanning(folder) for folder in self._folders})
         if self._options.clock() >= self._budget_renewed_at:
             self.read_listed(self._store.copies.with_status(self._folders.account, Status.DEFERRED))
 
     def scan(self, folder: int, *, relist: bool = False) -> None:
         """With `relist`, it also finds what has left the folder."""
+        for _ in self._scanning(folder, relist):
+            pass
+
+    def read_listed(self, copies: Iterable[Copy]) -> None:
+        """Reads history that was only listed."""
+        groups = by_folder(copies)
+        self._take_turns({f: self._reading_listed(f, list(groups[f])) for f in self._folders if f in groups})
+
+    def _take_turns(self, work: dict[int, Steps]) -> None:
+        """The main folders' history is read a chunk at a time, so that none uses up the day's budget by itself."""
+        main = [folder for folder in work if self._folders[folder].role in MAIN_ROLES]
+        for turns in (main, *([folder] for folder in work if folder not in main)):
+            while turns := [folder for folder in turns if self._advance(folder, work[folder])]:
+                pass
+
+    def _advance(self, folder: int, steps: Steps) -> bool:
+        """Whether there is more to do. One broken folder does not stop the filtering, unless filtering needs it."""
+        try:
+            return next(steps, False)
+        except MailboxError as error:
+            if isinstance(error, Paused) or folder in self._folders.watched + self._folders.junk:
+                raise
+            self._mailbox.folders()  # raises if it is the connection that broke
+            log.warning("%s: %s; nothing is learnt from that folder for now", self._folders.account, error)
+            self._folders.rest(folder)
+            return False
+
+    def _scanning(self, folder: int, relist: bool = False) -> Steps:
         if self._options.stopping():
             raise Stopped
         listed, misses = self._store.folders.is_listed(folder), self._misses[folder]
@@ -74,17 +97,15 @@ class Scanner:
         if fresh := [key for key in fresh if misses[key] < FETCH_TRIES]:
             history = self._is_first_run() or (not listed and len(fresh) > A_HANDFUL)
             scan = Scan(folder, history=history, new_folder=not listed, live=arrivals is not None)
-            self._read(scan, self._within_limits(scan, fresh))
+            yield from self._reading(scan, self._within_limits(scan, fresh))
         if not listed:
             self._store.folders.set_listed(folder)
 
-    def read_listed(self, copies: Iterable[Copy]) -> None:
-        """Reads history that was only listed."""
-        for folder, group in by_folder(copies).items():
-            if folder in self._folders:
-                keys = self._mailbox.newest(self._folders[folder].name, list(group), len(group))
-                self._store.copies.mark_gone(folder, group.keys() - keys, self._options.clock())
-                self._read(Scan(folder, history=True), keys)
+    def _reading_listed(self, folder: int, listed: list[str]) -> Steps:
+        keys = self._mailbox.newest(self._folders[folder].name, listed, len(listed))
+        with self._store.transaction(durable=False):
+            self._store.copies.mark_gone(folder, set(listed).difference(keys), self._options.clock())
+        yield from self._reading(Scan(folder, history=True), keys)
 
     def _is_first_run(self) -> bool:
         return self._store.accounts.health(self._folders.account).learnt_at is None
@@ -139,7 +160,7 @@ class Scanner:
         others = sum(folder.role not in (Role.JUNK, Role.INBOX) for folder in self._folders.values())
         return min(FOLDER_LIMIT, max(A_HANDFUL, HISTORY_OF_OTHER_FOLDERS // others))
 
-    def _read(self, scan: Scan, keys: Sequence[str]) -> None:
+    def _reading(self, scan: Scan, keys: Sequence[str]) -> Steps:
         store, name, done = self._store, self._folders[scan.folder].name, 0
         in_bulk = scan.history and (len(keys) >= BULK or self._is_first_run())
         try:
@@ -153,6 +174,7 @@ class Scanner:
                 done += len(chunk)
                 if scan.history:
                     self._options.progress(name, done, len(keys))
+                    yield True
         except OverBudget as pause:
             if pause.until != self._budget_renewed_at:
                 log.warning("%s: %s", self._folders.account, pause)

@@ -10,7 +10,7 @@ from spamfilterd.mailboxes.interface import OverBudget
 from spamfilterd.sync import scanning
 from spamfilterd.sync.account import AccountSync
 from spamfilterd.sync.options import Options, Stopped
-from tests.support.mail import GTUBE, ham, spam
+from tests.support.mail import GTUBE, ham, message, spam
 from tests.support.users import MaildirUser
 from tests.support.world import DAY, World, marker_of
 
@@ -227,3 +227,13 @@ def test_history_past_the_days_budget_waits_while_new_mail_is_filtered(new_world
         world.ahead = 2 * DAY
         sync.reconcile()
     assert world.label(old) is Label.KEPT
+
+
+def test_the_first_run_reads_junk_and_the_inbox_in_turns(new_world, monkeypatch):
+    monkeypatch.setattr("spamfilterd.sync.options.CHUNK", 2)
+    progress = []
+    for number in range(4):
+        for topic, folder in (("work", "INBOX"), ("pills", "Junk"), ("garden", "Archive")):
+            new_world.deliver(message(topic, number), folder, flags="S")
+    new_world.sync(progress=lambda folder, *_: progress.append(folder))
+    assert progress == ["Junk", "INBOX", "Junk", "INBOX", "Archive", "Archive"]
