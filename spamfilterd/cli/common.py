@@ -1,7 +1,9 @@
 """What the commands share."""
 
 import json
+import os
 import re
+import shlex
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -57,6 +59,12 @@ SINCE = _Since()
 
 def current_home() -> Home:
     return Home(click.get_current_context().meta.get("home"))
+
+
+def command_line(home: Home, *arguments: str) -> str:
+    """A command that the user can paste, with `--home` if this one needed it."""
+    is_given = home.folder and home.folder != os.environ.get("SPAMFILTERD_HOME")
+    return shlex.join(["spamfilterd", *arguments, *(["--home", home.config_folder] if is_given else [])])
 
 
 def require_accounts(settings: Settings, home: Home) -> None:

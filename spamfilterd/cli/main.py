@@ -15,7 +15,8 @@ from spamfilterd.filtering.failures import EXPECTED, describe
 # In the order of --help. Each is the function `command` of the module with its name.
 COMMANDS = (
     *("demo", "init", "login", "run", "service", "classify", "learn", "retrain"),
-    *("status", "log", "explain", "undo", "doctor", "report", "evaluate", "export"),
+    *("status", "log", "explain", "undo", "allow", "block"),
+    *("doctor", "report", "evaluate", "export"),
 )
 
 

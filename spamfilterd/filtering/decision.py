@@ -20,6 +20,7 @@ HARVESTED = 3  # so many of the user's Message-IDs in spam show that spammers ca
 
 class AddressBook(Protocol):
     def is_correspondent(self, address: str) -> bool: ...
+    def is_forgotten(self, address: str) -> bool: ...
     def sent_among(self, message_ids: Sequence[str]) -> set[str]: ...
     def cited_by_spam(self) -> set[str]: ...
 
@@ -102,16 +103,16 @@ class Judge(NamedTuple):
         nudges = [Hit("RULE_NUDGE", f"{rule.name} (nudge)", points=rule.points or 0.0) for rule in fired]
         if book := self.address_book:
             is_correspondent = book.is_correspondent(address) and believable()
-            if self.rules.protect_replies and _is_reply(book, headers, is_correspondent):
+            if self.rules.protect_replies and _is_reply(book, headers, address, is_correspondent):
                 return (Hit("REPLY_TO_SENT", "a reply to a message that you sent", "ham"),)
             if self.rules.correspondent_points and is_correspondent:
                 nudges.append(Hit("CORRESPONDENT", "from someone you wrote to", points=self.rules.correspondent_points))
         return tuple(nudges)
 
 
-def _is_reply(book: AddressBook, headers: Headers, is_correspondent: bool) -> bool:
+def _is_reply(book: AddressBook, headers: Headers, address: str, is_correspondent: bool) -> bool:
     """Whether it cites a sent message whose Message-ID is not known to be in spammers' hands."""
-    if not (sent := book.sent_among(headers.cited_ids())):
+    if not (sent := book.sent_among(headers.cited_ids())) or book.is_forgotten(address):
         return False
     abused = book.cited_by_spam()
     return bool(sent - abused) and (is_correspondent or len(abused) < HARVESTED)

@@ -2,7 +2,8 @@
 
 import re
 from fnmatch import fnmatchcase
-from typing import Annotated, Literal
+from functools import cached_property
+from typing import Annotated, Any, Literal
 
 import msgspec
 
@@ -15,9 +16,13 @@ from spamfilterd.tomlfile import convert, read_toml
 Text = Annotated[str, msgspec.Meta(pattern=r"\S")]
 Texts = Text | Annotated[tuple[Text, ...], msgspec.Meta(min_length=1)] | None
 Points = Annotated[float, msgspec.Meta(ge=-100, le=100)]
+Side = Literal["allow", "block"]
+
+ADDRESS = re.compile(r"[^\s<>,@]+@[^\s<>,@]+")
+_WILDCARD = re.compile(r"[*?[]")
 
 
-class Rule(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class Rule(msgspec.Struct, frozen=True, forbid_unknown_fields=True, dict=True):
     action: Literal["allow", "block", "nudge"]
     name: str = ""
     points: Points | None = None
@@ -38,7 +43,7 @@ class Rule(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         if self.header and not re.fullmatch(r"[!-9;-~]+", self.header):
             raise ValueError("`header` is a header's name alone; put the text to look for in `contains`")
         for sender in _each(self.sender):
-            if not re.fullmatch(r"[^\s<>,@]+@[^\s<>,@]+", sender):
+            if not ADDRESS.fullmatch(sender):
                 raise ValueError(f"sender {sender!r} is not one bare address, such as name@example.org")
         for domain in _each(self.domain):
             if not re.fullmatch(r"[\w.-]+", _bare_domain(domain)):
@@ -49,11 +54,23 @@ class Rule(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         """Whether a forged From would gain by this rule."""
         return bool(self.sender or self.domain) and (self.action == "allow" or (self.points or 0) < 0)
 
+    @cached_property
+    def _lookups(self) -> tuple[frozenset[str], list[str], tuple[str, ...]]:
+        """Plain addresses, patterns and domain endings. An imported address book makes a rule of thousands."""
+        senders = _each(self.sender)
+        endings = tuple(f".{domain}" for domain in normalised("domain", self.domain))
+        return frozenset(senders), list(filter(_WILDCARD.search, senders)), endings
+
+    def matches_address(self, address: str) -> bool:
+        """Whether `sender` and `domain` hold, whatever its other conditions."""
+        plain, patterns, endings = self._lookups
+        return (not plain or address in plain or any(fnmatchcase(address, pattern) for pattern in patterns)) and (
+            not endings or f".{address.rpartition('@')[2]}".endswith(endings)
+        )
+
     def matches(self, message: Message, headers: Headers, address: str) -> bool:
-        domain = "." + address.rpartition("@")[2]
         return (
-            (not self.sender or any(fnmatchcase(address, pattern) for pattern in _each(self.sender)))
-            and (not self.domain or any(domain.endswith("." + _bare_domain(name)) for name in _each(self.domain)))
+            self.matches_address(address)
             and (not self.list_id or _list_name(message.list_id) in map(_list_name, _each(self.list_id)))
             and (
                 not self.subject
@@ -74,6 +91,11 @@ def _each(texts: str | tuple[str, ...] | None) -> list[str]:
     return [text.strip().lower() for text in ((texts,) if isinstance(texts, str) else texts or ())]
 
 
+def normalised(key: Literal["sender", "domain"], texts: str | tuple[str, ...] | None) -> list[str]:
+    """A condition's values as they are compared."""
+    return [_bare_domain(text) if key == "domain" else text for text in _each(texts)]
+
+
 def _holds(value: str, texts: str | tuple[str, ...]) -> bool:
     folded = value.casefold()
     return any(text.casefold() in folded for text in _each(texts))
@@ -90,7 +112,11 @@ def _list_name(list_id: str) -> str:
 
 def load_rules(path: str) -> Rules:
     """The defaults, overlaid with the user's file if there is one."""
-    document = read_toml(bundled("rules/default.toml")) | read_toml(path)
+    return rules_in(read_toml(path), path)
+
+
+def rules_in(own: dict[str, Any], path: str) -> Rules:
+    document = read_toml(bundled("rules/default.toml")) | own
     tables = document.pop("rule", [])
     if not isinstance(tables, list):
         raise UserError(f"{path}: start each rule with [[rule]], in double brackets")

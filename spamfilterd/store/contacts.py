@@ -14,13 +14,34 @@ class Contacts:
         rows = [(kind, value) for kind, values in kinds.items() for value in values]
         self.db.executemany("INSERT OR IGNORE INTO contacts VALUES (?, ?)", rows)
 
+    def forget(self, addresses: Iterable[str]) -> None:
+        """They are never correspondents again, whatever is found in Sent."""
+        with self.db.transaction():
+            self.db.executemany("INSERT OR IGNORE INTO contacts VALUES ('forgotten', ?)", zip(addresses))
+
+    def clear(self) -> None:
+        """Drops what Sent has told. Those who were forgotten stay so."""
+        self.db.execute("DELETE FROM contacts WHERE kind != 'forgotten'")
+
+    def own(self) -> set[str]:
+        return self._of_kind("own")
+
+    def correspondents(self) -> set[str]:
+        return self._of_kind("recipient") - self.own() - self._of_kind("forgotten")
+
+    def _of_kind(self, kind: str) -> set[str]:
+        return {value for (value,) in self.db.execute("SELECT value FROM contacts WHERE kind = ?", (kind,))}
+
+    def is_forgotten(self, address: str) -> bool:
+        return bool(self.db.value("SELECT 1 FROM contacts WHERE kind = 'forgotten' AND value = ?", address))
+
     def any(self) -> bool:
         return bool(self.db.value("SELECT 1 FROM contacts LIMIT 1"))
 
     def is_correspondent(self, address: str) -> bool:
         """The user's own address never is: spam forges it more than any other."""
-        rows = self.db.execute("SELECT kind FROM contacts WHERE kind IN ('own', 'recipient') AND value = ?", (address,))
-        return rows.fetchall() == [("recipient",)]
+        query = "SELECT kind FROM contacts WHERE kind IN ('own', 'recipient', 'forgotten') AND value = ?"
+        return self.db.execute(query, (address,)).fetchall() == [("recipient",)]
 
     def sent_among(self, message_ids: Sequence[str]) -> set[str]:
         query = "SELECT value FROM contacts WHERE kind = 'message-id' AND value IN ({})"
