@@ -10,6 +10,7 @@ from spamfilterd.errors import UserError
 from spamfilterd.tomlfile import convert, read_toml
 
 Text = Annotated[str, msgspec.Meta(min_length=1)]
+HIGHEST_COST = 1_000_000
 PATH_KEYS = ("maildir", "ca_file", "password_file", "token_file")
 SECRET_KEYS = ("password_command", "password_file", "credential", "token_command", "client_id")
 OAUTH_URL_KEYS = ("token_url", "device_url", "authorize_url")
@@ -71,7 +72,7 @@ class Account(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defa
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
-    false_positive_cost: Annotated[float, msgspec.Meta(gt=0, le=1_000_000)] = 50.0
+    false_positive_cost: Annotated[float, msgspec.Meta(gt=0, le=HIGHEST_COST)] = 50.0
     threshold: Annotated[float, msgspec.Meta(gt=0, lt=1)] | None = None
     use_headers: bool = True
     starter: bool = True

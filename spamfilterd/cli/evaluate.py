@@ -38,7 +38,7 @@ def command(as_json: bool, scores: str | None, report: str | None, **options: An
     refuse_overwriting(options["source"], scores, report)
     with ExitStack() as stack:
         score_file, page_file = (stack.enter_context(replacing(path)) if path else None for path in (scores, report))
-        trial = evaluate(**options)
+        trial = evaluate(**options, with_evidence=bool(report))
         if not trial.dataset.items:
             raise UserError("none of your mail is labelled yet; run `spamfilterd init`, or name an index or a CSV")
         if score_file:
@@ -64,7 +64,7 @@ def _lines(summary: "Summary") -> Iterator[str]:
     yield from _aligned(
         [
             ("", "Kept", "(unsure)", "Junked"),
-            ("Ham", f"{cells.ham_kept:,}", f"({figures.unsure_ham:,})", f"{cells.ham_junked:,}"),
+            ("Wanted", f"{cells.ham_kept:,}", f"({figures.unsure_ham:,})", f"{cells.ham_junked:,}"),
             ("Spam", f"{cells.spam_missed:,}", f"({figures.unsure_spam:,})", f"{cells.spam_caught:,}"),
         ]
     )

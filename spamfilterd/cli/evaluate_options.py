@@ -76,6 +76,7 @@ def evaluate(
     spam_label: str | None,
     label_column: str | None,
     text_column: str | None,
+    with_evidence: bool,
     **choices: Any,
 ) -> "Trial":
     from spamfilterd.evaluation.dataset import own_mail, read_dataset
@@ -101,7 +102,7 @@ def evaluate(
             raise UserError(
                 "for mail, --test-size only sets the split of --compare without --learn-first; leave it out"
             )
-    return run_trial(dataset, settings, plan, partial(_with_progress, "Replaying"))
+    return run_trial(dataset, settings, plan, partial(_with_progress, "Replaying"), with_evidence=with_evidence)
 
 
 def _given(name: str) -> bool:

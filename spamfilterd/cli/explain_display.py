@@ -10,10 +10,16 @@ from rich.console import Console
 from rich.text import Text
 
 from spamfilterd.cli.explain_findings import Findings
-from spamfilterd.evaluation.contributions import VISIBLE, shown_facts, shown_parts, word_totals
+from spamfilterd.evaluation.contributions import (
+    LABEL_REASONS,
+    PART_MEANINGS,
+    VISIBLE,
+    shown_facts,
+    shown_parts,
+    word_totals,
+)
 from spamfilterd.filtering.event_text import describe_event
 from spamfilterd.learning.explanation import Clue, Clues, Word
-from spamfilterd.learning.labels import Label
 from spamfilterd.message.display import printable
 from spamfilterd.message.record import Message
 
@@ -26,20 +32,6 @@ _SHADE_FROM = (0.08, 0.25, 0.55)  # of the message's strongest push
 _INKS = {True: "color(166)", False: "color(32)"}
 _VERDICT_INKS = {"spam": _INKS[True], "ham": _INKS[False], "unsure": "yellow"}
 _BAR = 12
-
-_LABEL_REASONS = {
-    Label.MOVED_TO_JUNK: "you moved it to Junk",
-    Label.RESCUED: "you took it out of Junk",
-    Label.TOLD_SPAM: "you said so",
-    Label.TOLD_HAM: "you said so",
-    Label.ANSWERED: "you answered or flagged it",
-    Label.SENT: "you sent it",
-    Label.PRESUMED_RESCUED: "you seem to have taken it out of Junk",
-    Label.KEPT: "you read it",
-    Label.VOUCHED: "its sender is of good standing",
-    Label.FOUND_IN_JUNK: "it was found in Junk",
-    Label.LEFT_IN_JUNK: "you left it in Junk",
-}
 
 
 def show(lines: Iterable[Text]) -> None:
@@ -147,17 +139,12 @@ def _sum(findings: Findings, width: int) -> Iterator[Text]:
 
 
 def _details(message: Message) -> dict[str, str]:
-    return {
-        "facts": "the evidence about its sender, form and links",
+    return PART_MEANINGS | {
         "sender": message.sender,
         "recipients": message.recipients,
         "links": message.links,
         "shape": ", ".join(filter(None, [message.structure, message.mailer, "the names of its headers"])),
         "route": message.route,
-        "corrections": "its likeness to mail that you labelled",
-        "padding": "its start or end reads more like spam than the whole",
-        "history": "you have had wanted mail from this sender",
-        "baseline": "what any message starts from",
     }
 
 
@@ -171,7 +158,7 @@ def _past(findings: Findings) -> Iterator[Text]:
         yield Text(f"{time.strftime('%F %H:%M', time.localtime(event.at))}  #{event.id}  {what}")
     if label := findings.label:
         side = "spam" if label.spam else "ham"
-        yield Text(f"Learnt as {side}, because {_LABEL_REASONS[label]}. The score above knows that.")
+        yield Text(f"Learnt as {side}, because {LABEL_REASONS[label]}. The score above knows that.")
     else:
         yield Text("It has not been learnt." if findings.events else "The filter has no record of this message.")
 

@@ -25,8 +25,9 @@ from spamfilterd.message.display import printable
 def command(output: str, **options: Any) -> None:
     """Write an offline HTML page on your mail, or on an evaluation.
 
-    It shows the scores, what another threshold would do, the errors and their evidence, and the likeliest wanted mail
-    in Junk. It holds senders and subjects, so only you can read the file. Input and options are those of `evaluate`.
+    For your mail it shows what really happened, and what is worth a look in Junk. A replay then shows the errors with
+    their evidence, and what another threshold would do. It holds senders and subjects, so only you can read the file.
+    Input and options are those of `evaluate`.
 
     \b
     Examples:
@@ -37,5 +38,5 @@ def command(output: str, **options: Any) -> None:
 
     refuse_overwriting(options["source"], output)
     with replacing(output) as file:
-        file.write(render(evaluate(**options), current_home()))
+        file.write(render(evaluate(**options, with_evidence=True), current_home()))
     click.echo(f"Wrote {printable(output)}; open it in a browser.", err=output.startswith("/dev/"))

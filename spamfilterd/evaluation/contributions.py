@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from spamfilterd.learning.explanation import Explanation
+from spamfilterd.learning.labels import Label
 from spamfilterd.message.display import printable
 from spamfilterd.message.record import Message
 
@@ -10,6 +11,34 @@ VISIBLE = 0.005  # log-odds: anything less rounds to 0.00
 _WORD_LIMIT = 30
 _FACT_LIMIT = 75
 _FACTS = 8
+
+PART_MEANINGS = {
+    "subject": "the words of its subject",
+    "text": "the words of its text",
+    "facts": "the evidence about its sender, form and links",
+    "sender": "the sender's name and address",
+    "recipients": "whom it is addressed to",
+    "links": "where its links lead",
+    "shape": "its length, its parts and the names of its headers",
+    "route": "the servers that first handled it",
+    "corrections": "its likeness to mail that you labelled",
+    "padding": "its start or end reads more like spam than the whole",
+    "history": "you have had wanted mail from this sender",
+    "baseline": "what any message starts from",
+}
+LABEL_REASONS = {
+    Label.MOVED_TO_JUNK: "you moved it to Junk",
+    Label.RESCUED: "you took it out of Junk",
+    Label.TOLD_SPAM: "you said so",
+    Label.TOLD_HAM: "you said so",
+    Label.ANSWERED: "you answered or flagged it",
+    Label.SENT: "you sent it",
+    Label.PRESUMED_RESCUED: "you seem to have taken it out of Junk",
+    Label.KEPT: "you read it",
+    Label.VOUCHED: "its sender is of good standing",
+    Label.FOUND_IN_JUNK: "it was found in Junk",
+    Label.LEFT_IN_JUNK: "you left it in Junk",
+}
 
 
 def word_totals(message: Message, explanation: Explanation) -> list[tuple[str, float]]:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal, NamedTuple
 
 from spamfilterd.errors import UserError
+from spamfilterd.evaluation.contributions import LABEL_REASONS
 from spamfilterd.evaluation.replay import Item
 from spamfilterd.evaluation.table import Entry, Layout, Table, read_table
 from spamfilterd.filtering.event_text import counted
@@ -72,7 +73,7 @@ def own_mail(store: Store) -> Dataset:
             f"{weak:,} of the labels say only where the mail lay (read and kept, or in Junk); some may be wrong."
         )
     items = [Item(example.message, example.label.spam, label=example.label) for example in examples]
-    origins = [label.value.replace("-", " ") for label in labels]
+    origins = [f"{'Spam' if label.spam else 'Wanted'}, because {LABEL_REASONS[label]}." for label in labels]
     return Dataset("Your mail", "mailbox", items, origins, notes, labels=labels, identities=identities)
 
 

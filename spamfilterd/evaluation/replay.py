@@ -4,7 +4,7 @@ Everything happens in memory, so the user's model is left alone. Only a damaged 
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -44,8 +44,12 @@ def replay(
     learn_first: int | None = None,
     history: int = 0,
     seed: int = 0,
+    on_scored: Callable[[int, Learner, float], None] | None = None,
 ) -> Replay:
-    """The first `history` items are labelled at once whatever the feedback; none after `learn_first` is learnt."""
+    """The first `history` items are labelled at once whatever the feedback; none after `learn_first` is learnt.
+
+    `on_scored` is given each item's position, the model that has just scored it, and its score less the spam cut.
+    """
     log = MemoryLog()
     trainer = Trainer(log, settings, starter)
     learner = trainer.untrained()
@@ -58,6 +62,8 @@ def replay(
         scores.append(score)
         verdicts.append(cuts.verdict(score))
         spam_cuts.append(cuts.spam)
+        if on_scored:
+            on_scored(position, learner, score - cuts.spam)
         if item.learn and (learn_first is None or position < learn_first):
             if user is None or position < history:
                 label = item.label or (Label.TOLD_SPAM if item.spam else Label.TOLD_HAM)

@@ -7,13 +7,15 @@ from spamfilterd.evaluation.trial import Summary
 from spamfilterd.filtering.event_text import counted
 
 ABSENT = "n/a"
-COLUMNS = ("Ham kept", "Ham junked", "Spam missed", "Spam caught", "Cost", "1-ROCA")
+COLUMNS = ("Wanted kept", "Wanted junked", "Spam missed", "Spam caught", "Cost", "1-ROCA")
+_HIGHER, _LOWER = "Higher is better.", "Lower is better."
 
 
 class Fact(NamedTuple):
     name: str
     value: str
     remark: str
+    meaning: str  # for the report, where there is room
 
 
 class Listing(NamedTuple):
@@ -33,7 +35,7 @@ def amount(number: float) -> str:
 
 def method(summary: Summary) -> str:
     settings, figures = summary.settings, summary.figures
-    judged = f"{counted(figures.messages, 'message')} ({figures.ham:,} ham, {figures.spam:,} spam)"
+    judged = f"{counted(figures.messages, 'message')} ({figures.ham:,} wanted, {figures.spam:,} spam)"
     if summary.kind == "csv":
         split = "stratified" if settings["stratify"] else "not stratified"
         parts = [f"{judged} set aside for testing (seed {settings['seed']}, {split})"]
@@ -50,30 +52,47 @@ def method(summary: Summary) -> str:
 def verdict_facts(figures: Figures, false_positive_cost: float) -> list[Fact]:
     """What depends on the cut."""
     return [
-        Fact("Precision", percent(figures.precision), "of what was junked is spam"),
-        Fact("Recall", percent(figures.recall), "of the spam was junked"),
+        Fact("Precision", percent(figures.precision), "of what was junked is spam", _HIGHER),
+        Fact("Recall", percent(figures.recall), "of the spam was junked", _HIGHER),
         Fact(
-            "Accuracy", percent(figures.accuracy), f"calling everything ham gets {percent(figures.always_ham_accuracy)}"
+            "Accuracy",
+            percent(figures.accuracy),
+            f"keeping everything gets {percent(figures.always_ham_accuracy)}",
+            _HIGHER,
         ),
         Fact(
-            "Cost", amount(figures.cost), f"{amount(false_positive_cost)} for each ham junked, 1 for each spam missed"
+            "Cost",
+            amount(figures.cost),
+            f"{amount(false_positive_cost)} for each wanted message junked, 1 for each spam missed",
+            _LOWER,
         ),
     ]
 
 
 def score_facts(figures: Figures) -> list[Fact]:
     """What depends on the scores alone."""
-    one_sided = "needs both ham and spam" if not (figures.ham and figures.spam) else ""
+    one_sided = "needs both wanted mail and spam" if not (figures.ham and figures.spam) else ""
     interval = figures.one_minus_roca_percent_interval
     spread = f"95% interval {interval[0]:.4f}% to {interval[1]:.4f}%" if interval else "too few errors for an interval"
     fit = figures.calibration
     return [
-        Fact("1-ROCA", _ranking(figures), one_sided or spread),
-        Fact("Spam missed", percent(figures.spam_missed_at_0_1_percent_fp), one_sided or "at 0.1% false positives"),
+        Fact(
+            "1-ROCA",
+            _ranking(figures),
+            one_sided or spread,
+            f"How often a wanted message outscores a spam: 0% is perfect and 50% is guessing. {_LOWER}",
+        ),
+        Fact(
+            "Spam left at 0.1%",
+            percent(figures.spam_missed_at_0_1_percent_fp),
+            one_sided or "at the best threshold in hindsight, not the one in use",
+            f"The spam that would get through if at most 1 wanted message in 1,000 could be junked. {_LOWER}",
+        ),
         Fact(
             "Calibration error",
             percent(fit.expected_error if fit else None),
             f"Brier score {fit.brier:.4f}, log loss {fit.log_loss:.4f}" if fit else "needs messages",
+            f"The mean gap between the spam chance given and how often such mail was spam. {_LOWER}",
         ),
     ]
 

@@ -1,5 +1,6 @@
 """Runs one evaluation: the split, the replay and the figures. A split that cannot be made raises UserError."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import msgspec
@@ -11,6 +12,7 @@ from spamfilterd.config import Settings
 from spamfilterd.errors import UserError
 from spamfilterd.evaluation.baselines import baselines
 from spamfilterd.evaluation.dataset import Dataset, Watch
+from spamfilterd.evaluation.evidence import Evidence, EvidenceCollector
 from spamfilterd.evaluation.metrics import Bools, Figures, Floats, Judged, measure
 from spamfilterd.evaluation.replay import Replay, replay
 from spamfilterd.learning.learner import Learner
@@ -65,17 +67,20 @@ class Trial(NamedTuple):
     scores: Floats  # these three have an entry for every row of the dataset
     cuts: Floats
     verdicts: NDArray[np.str_]
-    learnt: Bools  # whether a row's label could reach `learner`
+    evidence: dict[int, Evidence]  # by row, if it was asked for
     learner: Learner  # as the replay left it
 
 
-def run_trial(dataset: Dataset, settings: Settings, plan: Plan, watch: Watch = iter) -> Trial:
+def run_trial(
+    dataset: Dataset, settings: Settings, plan: Plan, watch: Watch = iter, *, with_evidence: bool = False
+) -> Trial:
     """`watch` is handed the items of each replay, to show progress."""
     run = _Run(dataset, settings, plan, watch)
     everything = np.arange(len(dataset.items))
     train, test = run.random_split() if dataset.kind == "csv" else (everything, everything[:0])
-    played = run.play(train, test)
     rows = test if dataset.kind == "csv" else everything[run.is_truth]
+    collector = EvidenceCollector(dataset.items, rows.tolist())
+    played = run.play(train, test, collector.add if with_evidence else None)
     judged = run.judged(played, rows)
     summary = Summary(dataset.name, dataset.kind, run.described(), list(dataset.notes), run.measure(judged))
     if dataset.kind == "csv":
@@ -88,10 +93,10 @@ def run_trial(dataset: Dataset, settings: Settings, plan: Plan, watch: Watch = i
             # With --learn-first, the replay above has already stopped learning at the split.
             judged = run.judged(run.play(train, test) if plan.learn_first is None else played, test)
         summary.comparison = run.compare(train, test, judged)
-    learnt = np.zeros(len(everything), bool)
-    learnt[run.taught(train if dataset.kind == "csv" else everything)] = True
     verdicts = np.array(played.verdicts, np.str_)
-    return Trial(dataset, settings, summary, rows, played.scores, played.spam_cuts, verdicts, learnt, played.learner)
+    return Trial(
+        dataset, settings, summary, rows, played.scores, played.spam_cuts, verdicts, collector.by_row, played.learner
+    )
 
 
 class _Run:
@@ -129,9 +134,9 @@ class _Run:
             raise UserError("--compare has no messages left to test on; lower --learn-first, or raise --test-size")
         return train, test[self.is_truth[test]]
 
-    def play(self, train: Rows, test: Rows) -> Replay:
-        """With its entries put back in the dataset's order."""
-        items, plan = self.dataset.items, self.plan
+    def play(self, train: Rows, test: Rows, on_scored: Callable[[int, Learner, float], None] | None = None) -> Replay:
+        """With its entries put back in the dataset's order. `on_scored` is given rows in place of positions."""
+        items, plan, order = self.dataset.items, self.plan, np.concatenate([train, test]).tolist()
         played = replay(
             self.watch([items[row] for row in train] + [items[row]._replace(learn=False) for row in test]),
             self.settings,
@@ -140,9 +145,10 @@ class _Run:
             learn_first=plan.learn_first,
             history=plan.history,
             seed=plan.seed,
+            on_scored=on_scored and (lambda position, learner, margin: on_scored(order[position], learner, margin)),
         )
         place = np.zeros(len(items), np.intp)
-        place[np.concatenate([train, test])] = np.arange(len(played.scores))
+        place[order] = np.arange(len(played.scores))
         verdicts = [played.verdicts[position] for position in place]
         return played._replace(scores=played.scores[place], verdicts=verdicts, spam_cuts=played.spam_cuts[place])
 

@@ -35,8 +35,8 @@ def test_own_mail_is_the_default_and_is_left_alone(tmp_path):
             store.examples.add(StoredExample.of(bytes([number]), label, number, message))
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     out = spamfilterd("evaluate", home=tmp_path).out
-    assert "20 messages (10 ham, 10 spam)" in out and "not judged: 10 spam" in out
-    assert "7 for each ham junked" in out and "calling everything ham gets 50.00%" in out
+    assert "20 messages (10 wanted, 10 spam)" in out and "not judged: 10 spam" in out
+    assert "7 for each wanted message junked" in out and "keeping everything gets 50.00%" in out
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
@@ -52,7 +52,7 @@ def test_one_message_gives_nulls(tmp_path):
     index = write_index(tmp_path, [("ham", b"")])
     summary = json.loads(spamfilterd("evaluate", index, "--json", "--no-starter", "--learn-first", 5).out)
     assert (summary["recall"], summary["one_minus_roca_percent"], summary["rest"]["accuracy"]) == (None, None, None)
-    assert "needs both ham and spam" in spamfilterd("evaluate", index, "--report", tmp_path / "page.html").out
+    assert "needs both wanted mail and spam" in spamfilterd("evaluate", index, "--report", tmp_path / "page.html").out
 
 
 @pytest.mark.parametrize(

@@ -11,15 +11,17 @@ from spamfilterd.config import Settings
 from spamfilterd.errors import UserError
 from spamfilterd.evaluation.baselines import character_counts
 from spamfilterd.evaluation.dataset import read_dataset
-from spamfilterd.evaluation.report.evidence import evidence_by_position
+from spamfilterd.evaluation.evidence import ALL_UP_TO, CLOSEST_CALLS
 from spamfilterd.evaluation.table import Layout
 from spamfilterd.evaluation.trial import Plan, run_trial
 from tests.evaluation.support import labelled_mail, labelled_texts, write_csv, write_index
 from tests.support import mail
 
 
-def trial(path, **plan):
-    return run_trial(read_dataset(str(path), Layout()), Settings(starter=False), Plan(**plan))
+def trial(path, with_evidence=False, **plan):
+    return run_trial(
+        read_dataset(str(path), Layout()), Settings(starter=False), Plan(**plan), with_evidence=with_evidence
+    )
 
 
 @pytest.mark.parametrize("stratify", [True, False])
@@ -95,5 +97,18 @@ def test_the_reports_evidence_never_knows_the_label_of_its_message(tmp_path):
     found = []
     for label in ("ham", "spam"):
         index = write_index(tmp_path / label, [*messages, (label, mail.message("garden", 1))])
-        found.append(evidence_by_position(trial(index))[40])
-    assert found[0]["parts"] and found[0] == found[1]
+        found.append(trial(index, with_evidence=True).evidence[40])
+    assert found[0].parts and found[0] == found[1]
+
+
+def test_a_long_trial_keeps_the_evidence_for_every_error_and_the_closest_calls(tmp_path):
+    texts = write_csv(tmp_path / "texts.csv", labelled_texts(ALL_UP_TO + 400))
+    done = trial(texts, with_evidence=True, test_size=0.75)
+    margins = done.scores - done.cuts
+    assert set(done.evidence) < set(done.rows)
+    for spam in (False, True):
+        rows = [row for row in done.rows if done.dataset.items[row].spam == spam]
+        right = sorted((row for row in rows if (margins[row] >= 0) == spam), key=lambda row: abs(margins[row]))
+        assert set(rows) - set(right[CLOSEST_CALLS:]) <= set(done.evidence)
+    for row, evidence in done.evidence.items():
+        assert sum(weight for _, weight in evidence.parts) == pytest.approx(done.scores[row], abs=0.06)

@@ -8,7 +8,7 @@ from pathlib import Path
 from playwright.sync_api import Browser, sync_playwright
 
 SHOWN_TEXT = Path(__file__).with_name("shown_text.js").read_text()
-_NO_NETWORK = ("--host-resolver-rules=MAP * ~NOTFOUND", "--disable-background-networking", "--disable-quic")
+NO_NETWORK = ("--host-resolver-rules=MAP * ~NOTFOUND", "--disable-background-networking", "--disable-quic")
 _ADDRESS = "http://mail.invalid/"
 _HEADERS = {
     "Content-Type": "text/html; charset=utf-8",
@@ -42,4 +42,4 @@ class Chromium:
 def chromium() -> Iterator[Chromium]:
     assert shutil.which("chromium"), "install Debian's chromium"
     with sync_playwright() as playwright:
-        yield Chromium(playwright.chromium.launch(executable_path=shutil.which("chromium"), args=_NO_NETWORK))
+        yield Chromium(playwright.chromium.launch(executable_path=shutil.which("chromium"), args=NO_NETWORK))

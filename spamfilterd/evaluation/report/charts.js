@@ -12,8 +12,9 @@ function draw(parent, name, attributes, text) {
   return parent.appendChild(shape);
 }
 
-// `tally` holds, for ham and for spam, the number of messages at each tenth of a log-odds from `low` to `high`.
-function drawHistogram(svg, tally, low, high, cut) {
+// `tally` holds, for wanted mail and for spam, the number of messages at each tenth of a log-odds from `low` to `high`.
+// Those count from the filter's threshold, which is at a score of `origin` tenths; the labels are scores.
+function drawHistogram(svg, tally, low, high, cut, origin) {
   svg.replaceChildren();
   const width = Math.max(100, svg.clientWidth), floor = svg.clientHeight - 22, middle = floor / 2;
   const x = (tenth) => MARGIN + ((tenth - low) / (high - low)) * (width - 2 * MARGIN);
@@ -30,17 +31,18 @@ function drawHistogram(svg, tally, low, high, cut) {
   const tallest = Math.log1p(Math.max(1, ...bars.map((bar) => bar.count)));
   draw(svg, "rect", { class: "junked", x: x(cut), y: 0, width: x(high) - x(cut), height: floor });
   const spacing = [10, 20, 50, 100].find((size) => x(low + size) - x(low) >= 44) ?? 200;
-  for (let tick = Math.ceil(low / spacing) * spacing; tick <= high; tick += spacing) {
-    draw(svg, "line", { x1: x(tick), x2: x(tick), y1: 0, y2: floor });
-    const anchor = tick === low ? "start" : tick === high ? "end" : "middle";
-    draw(svg, "text", { x: x(tick), y: floor + 16, "text-anchor": anchor }, signed(tick / 10, 0));
+  for (let score = Math.ceil((low + origin) / spacing) * spacing; score <= high + origin; score += spacing) {
+    const tick = x(score - origin), anchor = tick < 2 * MARGIN ? "start" : tick > width - 2 * MARGIN ? "end" : "middle";
+    draw(svg, "line", { x1: tick, x2: tick, y1: 0, y2: floor });
+    draw(svg, "text", { x: tick, y: floor + 16, "text-anchor": anchor }, signed(score / 10, 0));
   }
   for (const { start, end, spam, count } of bars) {
     const height = ((middle - 16) * Math.log1p(count)) / tallest;
     const kind = spam ? "spam" : "ham", wrong = start >= cut !== Boolean(spam);
     const box = { x: x(start) + 0.5, y: spam ? middle + 1 : middle - 1 - height, height, rx: 1.5 };
     const bar = draw(svg, "rect", { ...box, width: Math.max(1, x(end) - x(start) - 1), class: wrong ? "wrong" : kind });
-    draw(bar, "title", {}, `${number(count)} ${kind} from ${signed(start / 10, 1)} to ${signed(end / 10, 1)}`);
+    const [from, to] = [start, end].map((tenth) => signed((tenth + origin) / 10, 1));
+    draw(bar, "title", {}, `${number(count)} ${spam ? "spam" : "wanted"} from ${from} to ${to}`);
   }
   draw(svg, "line", { x1: x(low), x2: x(high), y1: middle, y2: middle });
   draw(svg, "line", { class: "cut", x1: x(cut), x2: x(cut), y1: 0, y2: floor });
@@ -48,7 +50,7 @@ function drawHistogram(svg, tally, low, high, cut) {
   draw(svg, "text", { x: x(cut) + 6, y: 12 }, "junked");
 }
 
-// `spans` holds the counts of ham junked and of spam missed in each run of `size` messages.
+// `spans` holds the counts of wanted mail junked and of spam missed in each run of `size` messages.
 function drawTimeline(svg, spans, size, total) {
   svg.replaceChildren();
   const width = svg.clientWidth, floor = svg.clientHeight - 22, left = 40;
@@ -66,7 +68,7 @@ function drawTimeline(svg, spans, size, total) {
       const height = Math.max(2, floor - y(count)), lift = below ? Math.max(2, floor - y(below)) : 0;
       const box = { x: left + index * pitch + 1, y: floor - lift - height, width: Math.max(1, pitch - 2), height };
       const bar = draw(svg, "rect", { ...box, class: kind });
-      draw(bar, "title", {}, `${range}: ${number(junked)} ham junked, ${number(missed)} spam missed`);
+      draw(bar, "title", {}, `${range}: ${number(junked)} wanted mail junked, ${number(missed)} spam missed`);
     }
   });
   draw(svg, "text", { x: left, y: floor + 16 }, "first message");

@@ -1,51 +1,78 @@
-"""The likeliest wanted mail in Junk, by scores that did not know its label."""
+"""What is worth a second look in Junk, as the last sync saw it. It fails only as the store does."""
 
-import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import numpy as np
-
-from spamfilterd.evaluation.report.evidence import unknowing_models
 from spamfilterd.evaluation.trial import Trial
-from spamfilterd.filtering.decision import probability
-from spamfilterd.learning.labels import Label
-from spamfilterd.message.display import printable
+from spamfilterd.store.deliveries import Delivery, Stage
+from spamfilterd.store.events import Action, Event
 from spamfilterd.store.store import Store
+from spamfilterd.sync.age import DAY
 
-SHOWN = 25
-LATEST_FOUND = 2000
+RECENT_DAYS = 7
+FOUND_DAYS = 30  # after which most providers purge Junk
+_LATEST = 2000  # deliveries looked at, for each account and stage
 
 
-class Suspect(NamedTuple):
+class Junked(NamedTuple):
+    event: Event
+    can_undo: bool  # not if a recipe filed it by our tag
+
+
+class Found(NamedTuple):
+    """Someone else put it in Junk, and the replay would have kept it."""
+
     score: float
+    arrived: float
+    account: str
     subject: str
     sender: str
-    story: str
-    event: int | None = None  # what `undo` takes
-
-    @property
-    def probability(self) -> float:
-        return probability(self.score)
 
 
-def likeliest_wanted(store: Store, trial: Trial) -> list[Suspect]:
-    """What we junked and nobody has confirmed, and what we found there."""
-    suspects = dict(_found_in_junk(trial))
-    for move in store.journal.standing():
-        if (event := store.events.numbered(move.event)) and event.score is not None:
-            story = f"junked on {time.strftime('%F', time.localtime(move.at))} in {move.account}"
-            story += f", by {event.rule}" if event.rule else ""
-            suspects[event.identity] = Suspect(event.score, event.subject, event.sender, story, event.id)
-    likeliest = sorted(suspects.values(), key=lambda suspect: suspect.score)[:SHOWN]
-    return [each._replace(subject=printable(each.subject), sender=printable(each.sender)) for each in likeliest]
+class Junk(NamedTuple):
+    recent: list[Junked]  # least spam-like first, and last what went only by the user's own rule
+    earlier: list[Junked]  # newest first
+    found: list[Found]  # least spam-like first
 
 
-def _found_in_junk(trial: Trial) -> Iterator[tuple[bytes, Suspect]]:
-    """Not by the replay's scores, or the earliest spam would head the list for having met an empty model."""
-    items, identities = trial.dataset.items, trial.dataset.identities or []
-    found = np.flatnonzero([label is Label.FOUND_IN_JUNK for label in trial.dataset.labels or []])
-    for learner, rows in unknowing_models(trial, found[-LATEST_FOUND:]):
-        messages = [items[row].message for row in rows]
-        for row, message, score in zip(rows, messages, learner.scores(messages).tolist(), strict=True):
-            yield identities[row], Suspect(score, message.subject, message.sender, "found there")
+def worth_a_look(store: Store, trial: Trial, now: float) -> Junk:
+    ours = sorted(_junked(store, trial), key=lambda each: (each.event.at, each.event.id), reverse=True)
+    recent = [each for each in ours if now - each.event.at <= RECENT_DAYS * DAY]
+    found = sorted(_found(store, trial, now - FOUND_DAYS * DAY))
+    return Junk(sorted(recent, key=_certainty), ours[len(recent) :], found)
+
+
+def _certainty(junked: Junked) -> tuple[bool, float]:
+    score, cut = junked.event.score or 0.0, junked.event.cut or 0.0
+    return score < cut, score
+
+
+def _junked(store: Store, trial: Trial) -> Iterator[Junked]:
+    moves = {move.delivery: move for move in reversed(store.journal.standing())}
+    for delivery in _in_junk(store, trial, Stage.JUNKED):
+        if move := moves.get(delivery.id):
+            event = store.events.numbered(move.event)
+        else:
+            tagged = (each for each in reversed(store.events.about(delivery.identity)) if each.action == Action.TAGGED)
+            event = next(tagged, None)
+        if event:
+            yield Junked(event._replace(account=delivery.account), move is not None)
+
+
+def _found(store: Store, trial: Trial, since: float) -> Iterator[Found]:
+    """By the replay's scores, which were given before the message was learnt as spam."""
+    rows = {identity: row for row, identity in enumerate(trial.dataset.identities or [])}
+    for delivery in _in_junk(store, trial, Stage.FOUND):
+        row, arrived = rows.get(delivery.identity), delivery.state.arrived
+        if row is not None and arrived >= since and trial.scores[row] < trial.cuts[row]:
+            message = trial.dataset.items[row].message
+            yield Found(float(trial.scores[row]), arrived, delivery.account, message.subject, message.sender)
+
+
+def _in_junk(store: Store, trial: Trial, stage: Stage) -> Iterator[Delivery]:
+    """Leaves out what has been trashed or purged since, and accounts that are no longer in the config."""
+    for account in trial.settings.accounts:
+        folders = {number for (_, is_junk), number in store.folders.of(account).items() if is_junk}
+        for number in store.deliveries.in_stage(account, stage)[-_LATEST:]:
+            if any(copy.folder in folders and copy.gone_at is None for copy in store.copies.of(number)):
+                yield store.deliveries.numbered(number)

@@ -1,9 +1,8 @@
-// The slider, the confusion matrix and the list of messages. Text from mail only ever goes into textContent.
+// The slider with its config line, the confusion matrix and the list of messages.
 
 const PAGE = 10;
 const CELLS = ["ham_kept", "ham_junked", "spam_missed", "spam_caught"];
-const byId = (id) => document.getElementById(id);
-const data = JSON.parse(byId("data").textContent);
+const SUREST = 30; // log-odds; not far beyond, a probability rounds to 1, which the config refuses
 const total = data.spam.length;
 const slider = byId("slider");
 
@@ -20,8 +19,26 @@ tenths.forEach((tenth, row) => tally[data.spam[row]][Math.max(low, Math.min(high
 const cut = () => slider.valueAsNumber;
 const cellOf = (row, at) => 2 * data.spam[row] + (tenths[row] >= at);
 const cost = (counts) => data.falsePositiveCost * counts[1] + counts[2];
-const share = (part, whole) => (whole ? `${((100 * part) / whole).toFixed(2)}%` : "n/a");
-let chosen, listed, searchable;
+const cellName = (cell) => byId(CELLS[cell]).lastChild.textContent;
+const entries = new Map(); // by row; reused, so that an open message stays open
+let chosen, shown, searchable;
+
+// Either setting shifts every threshold of the replay alike: the cost by its logarithm, the probability by its log-odds.
+const fixed = data.threshold && Math.log(data.threshold / (1 - data.threshold));
+const headroom = data.threshold ? SUREST - fixed : Math.log(data.highestCost / data.falsePositiveCost);
+const furthest = Math.min(high, Math.max(0, Math.floor(10 * headroom)));
+
+function settingAt(at) {
+  const rounded = (value) => Number(value.toPrecision(3));
+  if (!data.threshold) {
+    const value = at ? rounded(data.falsePositiveCost * Math.exp(at / 10)) : data.falsePositiveCost;
+    return `false_positive_cost = ${value}`;
+  }
+  const score = fixed + at / 10, exact = 1 / (1 + Math.exp(-score));
+  // Near 1, the digits that matter come after the nines.
+  const value = score > 0 ? Number(exact.toFixed(3 + Math.floor(score / Math.LN10))) : rounded(exact);
+  return `threshold = ${at ? value : data.threshold}`;
+}
 
 function countsAt(at) {
   const counts = [0, 0, 0, 0];
@@ -31,15 +48,11 @@ function countsAt(at) {
 
 function cheapestCut() {
   let best = { at: 0, cost: cost(countsAt(0)) };
-  for (let at = low; at <= high; at++) {
+  for (let at = low; at <= furthest; at++) {
     const price = cost(countsAt(at));
     if (price < best.cost || (price === best.cost && Math.abs(at) < Math.abs(best.at))) best = { at, cost: price };
   }
   return best.at;
-}
-
-function add(parent, name, className, text = "") {
-  return parent.appendChild(Object.assign(document.createElement(name), { className, textContent: text }));
 }
 
 function showCounts() {
@@ -49,9 +62,13 @@ function showCounts() {
   byId("recall").textContent = share(caught, caught + missed);
   byId("accuracy").textContent = share(kept + caught, total);
   byId("cost").textContent = number(cost(counts));
-  const words = at ? `${signed(at / 10, 1)}: junks ${at > 0 ? "less" : "more"} readily` : "The filter's own threshold";
+  const score = data.lastCut + at / 10, words = `Junk from ${signed(score, 2)}, a spam chance of ${chance(score)}`;
   byId("position").textContent = words;
-  slider.ariaValueText = `${words}, ${number(junked)} ham junked, ${number(missed)} spam missed`;
+  slider.ariaValueText = `${words}: ${number(junked)} wanted mail junked, ${number(missed)} spam missed`;
+  const lead = at ? `To junk ${at > 0 ? "less" : "more"} readily, as here, set` : "Your setting now is";
+  byId("setting-lead").textContent = at && at === furthest && at < high ? "The setting goes no further than" : lead;
+  byId("setting-line").textContent = settingAt(at);
+  byId("setting-risk").hidden = at >= 0;
 }
 
 function showCharts() {
@@ -61,63 +78,40 @@ function showCharts() {
     const cell = cellOf(row, at);
     if (cell === 1 || cell === 2) spans[Math.floor(row / size)][cell - 1]++;
   }
-  drawHistogram(byId("histogram"), tally, low, high, at);
+  drawHistogram(byId("histogram"), tally, low, high, at, 10 * data.lastCut);
   drawTimeline(byId("timeline"), spans, size, total);
   byId("timeline-note").textContent = `${number(size)} message${size > 1 ? "s" : ""} a bar`;
 }
 
+// An open message stays in the list, even if the slider has taken it to another cell.
 function showList() {
   const at = cut(), query = byId("search").value.trim().toLowerCase();
   if (query) searchable ??= data.subjects.map((subject, row) => `${subject} ${data.senders[row]}`.toLowerCase());
-  listed = ranked.filter((row) => cellOf(row, at) === chosen && (!query || searchable[row].includes(query)));
-  if (chosen < 2) listed.reverse();
+  const matching = ranked.filter((row) => !query || searchable[row].includes(query));
+  if (chosen < 2) matching.reverse();
+  const listed = matching.filter((row) => cellOf(row, at) === chosen), first = new Set(listed.slice(0, shown));
   CELLS.forEach((id, cell) => (byId(id).ariaPressed = String(cell === chosen)));
-  const name = byId(CELLS[chosen]).lastChild.textContent;
-  byId("list-title").textContent = `${number(listed.length)} ${name}${query ? " that match" : ""}`;
-  const order = `By distance from the filter's threshold, ${chosen < 2 ? "most" : "least"} spam-like first.`;
+  byId("list-title").textContent = `In the replay, ${cellName(chosen)}: ${number(listed.length)}${query ? " matching" : ""}`;
+  const order = `The ${chosen < 2 ? "most" : "least"} spam-like first. Open one for the evidence behind its score.`;
   byId("list-note").textContent = `${listed.length ? order : "None here."} Click a cell above for its list.`;
   byId("list").replaceChildren();
-  listMore(PAGE);
+  for (const row of matching.filter((each) => first.has(each) || entries.get(each)?.open)) {
+    if (!entries.has(row)) entries.set(row, messageEntry(row));
+    const cell = cellOf(row, at);
+    markEntry(byId("list").appendChild(entries.get(row)), row, cell % 2 === 1, cell !== chosen && cellName(cell));
+  }
+  byId("more").hidden = shown >= listed.length;
 }
 
-function listMore(count) {
-  const list = byId("list"), shown = list.childElementCount;
-  for (const row of listed.slice(shown, shown + count)) {
-    const entry = add(list, "details", ""), line = add(entry, "summary", "");
-    add(line, "b", data.margins[row] < 0 ? "ham" : "spam", signed(data.margins[row] / 100, 2));
-    add(line, "bdi", "subject", data.subjects[row] || "(no subject)");
-    add(line, "bdi", "muted", data.senders[row] || data.origins[row]);
-    showEvidence(add(entry, "div", "evidence"), row);
-  }
-  byId("more").hidden = list.childElementCount >= listed.length;
-  return list.children[shown];
-}
-
-function showEvidence(parent, row) {
-  const score = data.scores[row], chance = share(1, 1 + Math.exp(-score));
-  add(parent, "p", "muted small", `Score ${signed(score, 2)}, a spam chance of ${chance}; ${data.origins[row]}.`);
-  const evidence = data.evidence[row];
-  if (!evidence) {
-    add(parent, "p", "muted small", "Only the most doubtful messages carry evidence; spamfilterd explain has the rest.");
-    return;
-  }
-  for (const [title, pushes] of [["Words", evidence.words], ["Facts", evidence.facts], ["Parts", evidence.parts]]) {
-    const chips = add(parent, "p", "chips");
-    add(chips, "span", "muted", pushes.length ? title : `${title}: none that count`);
-    for (const [name, push] of pushes) {
-      const chip = add(chips, "span", `chip ${push > 0 ? "spam" : "ham"}`);
-      add(chip, "bdi", "", name);
-      add(chip, "b", "", signed(push, 2));
-    }
-  }
-  if (evidence.otherScore !== null) {
-    const source = "This evidence is from a model that learnt other mail, later mail included, but not this message.";
-    add(parent, "p", "muted small", `${source} It scores ${signed(evidence.otherScore, 2)}.`);
-  }
+function showMore() {
+  const before = new Set(byId("list").children);
+  shown += 5 * PAGE;
+  showList();
+  [...byId("list").children].find((entry) => !before.has(entry))?.firstChild.focus();
 }
 
 function moveTo(at) {
-  slider.value = at;
+  slider.value = Math.min(at, furthest);
   showCounts();
   showCharts();
   showList();
@@ -125,6 +119,8 @@ function moveTo(at) {
 
 function choose(cell) {
   chosen = cell;
+  shown = PAGE;
+  entries.clear();
   showList();
   byId("list-title").scrollIntoView({ block: "nearest" });
 }
@@ -134,8 +130,9 @@ slider.addEventListener("input", () => moveTo(cut()));
 byId("reset").addEventListener("click", () => moveTo(0));
 byId("cheapest").addEventListener("click", () => moveTo(cheapestCut()));
 byId("search").addEventListener("input", showList);
-byId("more").addEventListener("click", () => listMore(5 * PAGE).firstChild.focus());
+byId("more").addEventListener("click", showMore);
 CELLS.forEach((id, cell) => byId(id).addEventListener("click", () => choose(cell)));
 addEventListener("resize", showCharts);
 chosen = [1, 2].find((cell) => countsAt(0)[cell]) ?? 0;
+shown = PAGE;
 moveTo(0);
