@@ -36,6 +36,7 @@ CLIENT_SECRET_OPTION = click.option(
 JOBS_OPTION = click.option(
     "--jobs", "-j", metavar="N", type=click.IntRange(1, 256), help="Processes to use on large amounts of mail."
 )
+YES_OPTION = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 
 
 class _Since(click.ParamType[float]):
@@ -70,6 +71,15 @@ def command_line(home: Home, *arguments: str) -> str:
 def require_accounts(settings: Settings, home: Home) -> None:
     if not settings.accounts:
         raise UserError(f"there is no account in {home.config}; `spamfilterd init` adds one")
+
+
+def confirm_loss(question: str, yes: bool) -> None:
+    """Returns only if the user agrees."""
+    if yes:
+        return
+    if not sys.stdin.isatty():
+        raise UserError("nothing was changed, as there is no terminal to ask on; give --yes to go ahead")
+    click.confirm(question, abort=True)
 
 
 def warn(text: str) -> None:

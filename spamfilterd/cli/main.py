@@ -16,7 +16,7 @@ from spamfilterd.filtering.failures import EXPECTED, describe
 COMMANDS = (
     *("demo", "init", "login", "run", "service", "classify", "learn", "retrain"),
     *("status", "log", "explain", "undo", "allow", "block"),
-    *("doctor", "report", "evaluate", "export"),
+    *("doctor", "report", "evaluate", "export", "backup", "restore", "reset"),
 )
 
 

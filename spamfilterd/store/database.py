@@ -111,6 +111,15 @@ class Database:
         if (finding := self.value("PRAGMA quick_check(1)")) != "ok":
             raise UserError(describe_failure(sqlite3.DatabaseError(" ".join(finding.split())), self.path))
 
+    def overwrite_what_is_deleted(self) -> None:
+        """From now on, on this connection. SQLite otherwise leaves it in the file's free pages."""
+        self.execute("PRAGMA secure_delete = ON")
+
+    def drop_secret_traces(self) -> None:
+        """Deletes the few bits that a mailbox's ledger keeps of a refused password."""
+        self.execute("DELETE FROM meta WHERE name GLOB '*:refused_secret'")
+        self.execute("VACUUM")
+
     def copy_to(self, other: "Database") -> None:
         self.connection.backup(other.connection)
 
@@ -122,6 +131,6 @@ def describe_failure(error: sqlite3.Error, path: str) -> str:
     if isinstance(error, sqlite3.OperationalError):
         return f"cannot use {path}: {error}; check that its folder is writable and the disk is not full"
     return (
-        f"{path} is damaged ({error}) and was left as it is; restore it from a backup, "
+        f"{path} is damaged ({error}) and was left as it is; `spamfilterd restore` a backup, "
         "or move it away and run `spamfilterd retrain` to learn from your folders again"
     )

@@ -146,6 +146,9 @@ class Deliveries:
     def is_spared(self, identity: bytes) -> bool:
         return bool(self.db.value("SELECT 1 FROM spared WHERE identity = ?", identity))
 
+    def all_spared(self) -> list[bytes]:
+        return [identity for (identity,) in self.db.execute("SELECT identity FROM spared")]
+
     def drop_vanished(self, account: str, seen_before: float) -> None:
         """Forgets the old deliveries that are nowhere."""
         query = """DELETE FROM deliveries WHERE account = ? AND seen_at < ?

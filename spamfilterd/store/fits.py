@@ -40,6 +40,12 @@ class Fits:
             self.db.put("fitted", True)
             self.pause_until(0)
 
+    def clear(self) -> None:
+        """As before the first fit."""
+        for name in ("fitted", "fitted_through", "refits_paused_until"):
+            self.db.put(name, 0)
+        self.db.put("fresh_fits_done", self.db.get("fresh_fits_asked"))
+
     def is_any_done(self) -> bool:
         return bool(self.db.get("fitted"))
 

@@ -88,6 +88,7 @@ def register(home: Home, store: Store, name: str, accounts: Mapping[str, Account
 def drop_removed(store: Store, accounts: Mapping[str, Account], now: float) -> list[str]:
     """Deletes the data of the accounts that were first missed from the config a month ago. Returns their names."""
     dropped = []
+    store.db.overwrite_what_is_deleted()
     with store.transaction(durable=False):
         stored = store.accounts.all()
         configured = set(stored_names(stored, accounts).values())

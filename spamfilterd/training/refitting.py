@@ -60,6 +60,12 @@ def _keep_as_previous(home: Home) -> None:
         shutil.copy2(home.data(FIT), home.data(PREVIOUS_FIT))
 
 
+def remove_models(home: Home) -> None:
+    """The caller holds the lock on fits."""
+    for name in (CHECKPOINT, PREVIOUS_FIT, FIT):
+        _remove(home.data(name))
+
+
 def _remove(path: str) -> None:
     with suppress(FileNotFoundError):
         os.remove(path)

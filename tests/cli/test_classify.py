@@ -116,7 +116,7 @@ def make_newer(database):
 @pytest.mark.parametrize(
     ("name", "damage", "advice"),
     [
-        ("mail.sqlite", lambda path: path.write_bytes(b"not a database" * 100), "restore it from a backup"),
+        ("mail.sqlite", lambda path: path.write_bytes(b"not a database" * 100), "`spamfilterd restore` a backup"),
         ("mail.sqlite", make_newer, "upgrade spamfilterd"),
         ("config.toml", lambda path: path.write_text("startr = false"), "did you mean `starter`"),
         ("rules.toml", lambda path: path.write_text("[[rule]"), "line 1"),
