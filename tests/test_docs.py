@@ -23,7 +23,7 @@ def test_the_readme_lists_every_page_and_every_link_leads_somewhere():
         for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
             target = page.parent / (name or page.name)
             assert target.exists(), (page.name, name)
-            assert not anchor or re.search(rf"(?im)^#+ {anchor.replace('-', '.')}$", target.read_text()), (
+            assert not anchor or re.search(rf"(?im)^#+ {anchor.replace('-', '[^a-z]+')}$", target.read_text()), (
                 page.name,
                 anchor,
             )

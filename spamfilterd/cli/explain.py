@@ -10,9 +10,9 @@ from spamfilterd.cli.common import HOME_OPTION, current_home, print_json
 from spamfilterd.cli.explain_findings import Findings
 from spamfilterd.cli.log import as_record
 from spamfilterd.errors import UserError
-from spamfilterd.evaluation.contributions import all_parts
 from spamfilterd.filtering.filter import Filter
 from spamfilterd.filtering.mail import Mail
+from spamfilterd.learning.contributions import all_parts
 from spamfilterd.learning.explanation import explain, strongest_clues, word_weight
 from spamfilterd.mailboxes.files import read_messages
 from spamfilterd.message.parse import from_text, parse

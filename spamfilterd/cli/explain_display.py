@@ -10,7 +10,8 @@ from rich.console import Console
 from rich.text import Text
 
 from spamfilterd.cli.explain_findings import Findings
-from spamfilterd.evaluation.contributions import (
+from spamfilterd.filtering.event_text import describe_event
+from spamfilterd.learning.contributions import (
     LABEL_REASONS,
     PART_MEANINGS,
     VISIBLE,
@@ -18,7 +19,6 @@ from spamfilterd.evaluation.contributions import (
     shown_parts,
     word_totals,
 )
-from spamfilterd.filtering.event_text import describe_event
 from spamfilterd.learning.explanation import Clue, Clues, Word
 from spamfilterd.message.display import printable
 from spamfilterd.message.record import Message

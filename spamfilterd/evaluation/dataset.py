@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal, NamedTuple
 
 from spamfilterd.errors import UserError
-from spamfilterd.evaluation.contributions import LABEL_REASONS
 from spamfilterd.evaluation.replay import Item
 from spamfilterd.evaluation.table import Entry, Layout, Table, read_table
 from spamfilterd.filtering.event_text import counted
+from spamfilterd.learning.contributions import LABEL_REASONS
 from spamfilterd.learning.labels import Label
 from spamfilterd.mailboxes import unpack
 from spamfilterd.message.parse import from_text, parse

@@ -4,8 +4,8 @@ import heapq
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from spamfilterd.evaluation.contributions import shown_facts, shown_parts, word_totals
 from spamfilterd.evaluation.replay import Item
+from spamfilterd.learning.contributions import shown_facts, shown_parts, word_totals
 from spamfilterd.learning.explanation import explain
 from spamfilterd.learning.learner import Learner
 

@@ -13,13 +13,13 @@ import numpy as np
 from spamfilterd import __version__
 from spamfilterd.config import HIGHEST_COST
 from spamfilterd.evaluation import evidence, summary_text
-from spamfilterd.evaluation.contributions import PART_MEANINGS
 from spamfilterd.evaluation.report import happened, junk
 from spamfilterd.evaluation.report.happened import Happened, what_happened
 from spamfilterd.evaluation.trial import Trial
 from spamfilterd.filtering.decision import probability
 from spamfilterd.filtering.event_text import counted
 from spamfilterd.home import Home
+from spamfilterd.learning.contributions import PART_MEANINGS
 from spamfilterd.learning.explanation import Clue, strongest_clues
 from spamfilterd.message.display import printable
 from spamfilterd.store.store import Store
