@@ -13,6 +13,7 @@ _CORRECTIONS: dict[str, bool] = {
     Action.DRAGGED_TO_JUNK: True,
     Action.TOLD_SPAM: True,
     Action.RESCUED: False,
+    Action.TAKEN_FROM_UNSURE: False,
     Action.TOLD_HAM: False,
     Action.UNDONE: False,
     Action.RETURNED: False,
@@ -20,8 +21,8 @@ _CORRECTIONS: dict[str, bool] = {
 
 
 class Outcome(StrEnum):
-    KEPT = "kept"  # let through, and not called spam
-    MISSED = "missed"  # let through, and the user called it spam
+    KEPT = "kept"  # let through or set aside as unsure, and not called spam
+    MISSED = "missed"  # let through or set aside as unsure, and the user called it spam
     CAUGHT = "caught"  # junked or tagged as spam, and nobody has objected
     RESCUED = "rescued"  # junked or tagged as spam, and then brought back or called wanted
 

@@ -301,6 +301,24 @@ def test_without_an_account_the_page_points_to_init(browser, tmp_path, monkeypat
         assert not page.is_visible("#slider")
 
 
+def test_a_move_to_unsure_is_not_a_junking(browser, taught, maildir_user):
+    configure(taught, main=maildir_user)
+    with (taught / "config.toml").open("a") as config:
+        config.write('unsure = "Unsure"\n')
+    spamfilterd("run", "--once", home=taught)
+    raw = mail.ham(1)
+    judged = json.loads(spamfilterd("classify", "--json", stdin=raw, home=taught).out)
+    nudge = f'[[rule]]\naction = "nudge"\nheader = "From"\npoints = {1 - judged["score"]}\n'
+    (taught / "rules.toml").write_text(nudge)
+    maildir_user.deliver(raw)
+    spamfilterd("run", "--once", home=taught)
+    assert maildir_user.where(mail.marker("work", 1)) == ["Unsure"]
+    spamfilterd("report", "--output", taught / "page.html", home=taught)
+    with opened(browser, taught / "page.html") as page:
+        assert (page.inner_text("#really-caught"), page.inner_text("#really-kept")) == ("0", "1")
+        assert page.locator("#junk li").count() == 0
+
+
 def test_mail_that_a_recipe_filed_is_listed_without_undo(browser, taught, maildir_user):
     configure(taught, main=maildir_user)
     spamfilterd("run", "--once", home=taught)

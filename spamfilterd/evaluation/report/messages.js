@@ -29,7 +29,7 @@ function messageEntry(row) {
 // `junked` is the verdict at the slider's position. `movedTo` names the message's cell, if that is not the one listed.
 function markEntry(entry, row, junked, movedTo) {
   const [outcome] = data.real[row] ?? [], remarks = [];
-  if (outcome && REAL[outcome][0] !== junked) remarks.push(`Really ${junked ? "let through" : "junked"}.`);
+  if (outcome && REAL[outcome][0] !== junked) remarks.push(`Really ${junked ? "not junked" : "junked"}.`);
   if (movedTo) remarks.push(`Now under “${movedTo}”.`);
   entry.querySelector("summary b").className = junked ? "spam" : "ham";
   entry.querySelector(".remark").textContent = remarks.join(" ");
@@ -42,7 +42,7 @@ function showEvidence(parent, row) {
   if (data.senders[row]) add(parent, "p", "muted small", data.origins[row]);
   if (outcome) {
     const [junked, sequel] = REAL[outcome];
-    add(parent, "p", "real small", `The filter really ${junked ? "junked it" : "let it through"} on ${date}${sequel}.`);
+    add(parent, "p", "real small", `The filter really ${junked ? "junked it" : "did not junk it"} on ${date}${sequel}.`);
   }
   if (!data.evidence[row]) {
     const kept = `every error, and for the ${data.closestCalls} closest calls on each side`;

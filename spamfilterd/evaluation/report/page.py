@@ -109,7 +109,7 @@ def _data(trial: Trial, real: Happened | None) -> dict[str, Any]:
         "closestCalls": evidence.CLOSEST_CALLS,
         "spam": [int(item.spam) for item in items],
         "margins": np.floor(100 * margins).astype(int).tolist(),
-        "scores": trial.scores[rows].round(2).tolist(),
+        "scores": trial.scores[rows].round(4).tolist(),
         "cuts": trial.cuts[rows].round(2).tolist(),
         "subjects": [printable((item.message.subject or item.message.text)[:_SUBJECT_LIMIT]) for item in items],
         "senders": [printable(item.message.sender[:_SENDER_LIMIT]) for item in items],
