@@ -2,6 +2,7 @@
 
 import atexit
 import functools
+import itertools
 import json
 import os
 import sys
@@ -10,6 +11,7 @@ from collections import Counter
 import click
 
 from spamfilterd.cli.common import HOME_OPTION, JOBS_OPTION, current_home, warn
+from spamfilterd.cli.numbers import fetch, gone_text, numbered_event, split_numbers
 from spamfilterd.entry import CHECK_CODES, classify_stdin
 from spamfilterd.errors import UserError
 from spamfilterd.filtering.bulk import spread
@@ -25,7 +27,7 @@ _COLOURS = {"spam": "red", "ham": "green", "unsure": "yellow"}
 
 
 @click.command()
-@click.argument("paths", nargs=-1, metavar="[PATH]...", type=click.Path(readable=False))
+@click.argument("paths", nargs=-1, metavar="[PATH | NUMBER]...", type=click.Path(readable=False))
 @click.option("--check", is_flag=True, help="Print `spam 0.9973`. Exit 0 spam, 1 ham, 2 unsure, 3 error.")
 @click.option("--json", "as_json", is_flag=True, help="A JSON line a message. Exit 1 if any could not be read.")
 @JOBS_OPTION
@@ -35,6 +37,7 @@ def command(paths: tuple[str, ...], check: bool, as_json: bool, jobs: int | None
 
     Into a pipe or file, the message on stdin is written back with X-Spam-* headers added.
     A PATH is a file, a folder of files, a Maildir, an mbox, or a zip or tar archive of them.
+    A NUMBER is from `spamfilterd log`.
 
     \b
     Examples:
@@ -57,9 +60,9 @@ def command(paths: tuple[str, ...], check: bool, as_json: bool, jobs: int | None
     work = functools.partial(_lines, home.folder, as_json)
     failed = False
     skipped: Counter[Skip] = Counter()
-    for lines, had_error, skips in (
-        spread(work, paths, jobs) if paths else [work([Stored("-", sys.stdin.buffer.read())])]
-    ):
+    numbers, files = split_numbers(paths)
+    at_hand = _numbered(home, numbers) if paths else [Stored("-", sys.stdin.buffer.read())]
+    for lines, had_error, skips in itertools.chain([work(at_hand)], spread(work, files, jobs) if files else ()):
         sys.stdout.write(lines)
         failed |= had_error
         skipped.update(skips)
@@ -74,6 +77,13 @@ def _filter(folder: str | None) -> Filter:
     filter = Filter(Home(folder))
     atexit.register(filter.close)
     return filter
+
+
+def _numbered(home: Home, numbers: list[str]) -> list[Stored]:
+    filter = _filter(home.folder)
+    events = [numbered_event(filter.store, number) for number in numbers]
+    raws = fetch(filter, events)
+    return [Stored(str(e.id), raws.get(e.identity, b""), None if e.identity in raws else gone_text(e)) for e in events]
 
 
 def _lines(folder: str | None, as_json: bool, batch: list[Stored]) -> tuple[str, bool, list[Skip]]:
@@ -101,7 +111,8 @@ def _plain_line(stored: Stored, decision: Decision | None) -> str:
 
 
 def _check_file(home: Home, paths: tuple[str, ...]) -> int:
-    messages = read_messages(paths)
+    numbers, files = split_numbers(paths)
+    messages = itertools.chain(_numbered(home, numbers), read_messages(files))
     stored = next(messages, None)
     if stored is None or next(messages, None):
         raise UserError("--check judges exactly one message; use --json for several")

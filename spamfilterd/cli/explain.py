@@ -6,24 +6,28 @@ from typing import Any
 
 import click
 
-from spamfilterd.cli.common import HOME_OPTION, current_home, print_json
+from spamfilterd.cli.common import HOME_OPTION, current_home, print_json, warn
 from spamfilterd.cli.explain_findings import Findings
 from spamfilterd.cli.log import as_record
-from spamfilterd.errors import UserError
+from spamfilterd.cli.numbers import fetch, gone_text, is_number, numbered_event
+from spamfilterd.errors import MailboxError, UserError
 from spamfilterd.filtering.filter import Filter
 from spamfilterd.filtering.mail import Mail
 from spamfilterd.learning.contributions import all_parts
 from spamfilterd.learning.explanation import explain, strongest_clues, word_weight
+from spamfilterd.learning.labels import Label
 from spamfilterd.mailboxes.files import read_messages
+from spamfilterd.message.display import printable
 from spamfilterd.message.parse import from_text, parse
 from spamfilterd.message.record import Message
+from spamfilterd.store.events import Event
 
 CLUES = 15
 CLUE_SOURCES = 3000  # the latest examples
 
 
 @click.command()
-@click.argument("path", required=False, type=click.Path(readable=False))
+@click.argument("path", required=False, metavar="[PATH | NUMBER]", type=click.Path(readable=False))
 @click.option("--text", metavar="TEXT", help="Explain a typed text.")
 @click.option("--word", metavar="WORD", help="Give one word's weight.")
 @click.option("--clues", is_flag=True, help="List the strongest clues on both sides.")
@@ -32,12 +36,14 @@ CLUE_SOURCES = 3000  # the latest examples
 def command(path: str | None, text: str | None, word: str | None, clues: bool, as_json: bool) -> None:
     """Show why a message scores as it does, and what happened to it.
 
-    The message is at PATH or on stdin. Without either, on a terminal, the strongest clues are listed.
+    The message is at PATH, has that NUMBER in `spamfilterd log`, or is on stdin.
+    Without any, on a terminal, the strongest clues are listed.
     Pushes are in log-odds: positive towards spam, negative towards ham.
 
     \b
     Examples:
       spamfilterd explain message.eml
+      spamfilterd explain 452
       spamfilterd explain --text "Claim your prize now"
       spamfilterd explain --word invoice
     """
@@ -55,6 +61,14 @@ def command(path: str | None, text: str | None, word: str | None, clues: bool, a
                 found = strongest_clues(learner, _clue_sources(filter), CLUES)
             record = {side: [clue._asdict() for clue in each] for side, each in found._asdict().items()}
             lines = display.clue_lines(found)
+        elif path and is_number(path):
+            event = numbered_event(filter.store, path)
+            if mail := _fetch(filter, event):
+                findings = _examine(filter, mail)
+                record, lines = _as_record(findings), display.message_lines(findings)
+            else:
+                label, events = filter.store.examples.label(event.identity), filter.store.events.about(event.identity)
+                record, lines = _past_record(label, events), display.gone_lines(events, label)
         else:
             findings = _examine(filter, _read(path) if text is None else Mail(b"", from_text(text), b""))
             record, lines = _as_record(findings), display.message_lines(findings)
@@ -98,6 +112,17 @@ def _read(path: str | None) -> Mail:
     return Mail.read(found[0].raw)
 
 
+def _fetch(filter: Filter, event: Event) -> Mail | None:
+    try:
+        raw = fetch(filter, [event]).get(event.identity)
+    except MailboxError as error:
+        warn(printable(f"cannot fetch message {event.id}: {error}"))
+        return None
+    if raw is None:
+        warn(gone_text(event))
+    return Mail.read(raw) if raw else None
+
+
 def _examine(filter: Filter, mail: Mail) -> Findings:
     with filter.learner() as learner:
         (decision,) = filter.judge([mail])
@@ -124,6 +149,9 @@ def _as_record(findings: Findings) -> dict[str, Any]:
             for word in words
         ],
         "rules": [hit._asdict() for hit in decision.hits],
-        "label": label.value if label else None,
-        "events": list(map(as_record, events or ())),
+        **_past_record(label, events or []),
     }
+
+
+def _past_record(label: Label | None, events: list[Event]) -> dict[str, Any]:
+    return {"label": label.value if label else None, "events": list(map(as_record, events))}

@@ -10,7 +10,9 @@ from rich.console import Console
 from rich.text import Text
 
 from spamfilterd.cli.explain_findings import Findings
+from spamfilterd.filtering.decision import IGNORED
 from spamfilterd.filtering.event_text import describe_event
+from spamfilterd.filtering.reasons import Reasons, unpacked_reasons
 from spamfilterd.learning.contributions import (
     LABEL_REASONS,
     PART_MEANINGS,
@@ -20,8 +22,10 @@ from spamfilterd.learning.contributions import (
     word_totals,
 )
 from spamfilterd.learning.explanation import Clue, Clues, Word
+from spamfilterd.learning.labels import Label
 from spamfilterd.message.display import printable
 from spamfilterd.message.record import Message
+from spamfilterd.store.events import Event
 
 WIDTH = 100
 LINES_SHOWN = 40  # of the text, beside every later line that holds a strong word
@@ -65,8 +69,9 @@ def clue_lines(clues: Clues) -> Iterator[Text]:
 
 def message_lines(findings: Findings) -> Iterator[Text]:
     decision, console = findings.decision, Console()
-    width = max(40, min(console.width, WIDTH)) if console.is_terminal else WIDTH
+    width = _width(console)
     yield Text.assemble(
+        "Today: " if findings.events else "",
         (decision.verdict, f"bold {_VERDICT_INKS[decision.verdict]}"),
         f": score {decision.score:+.2f}, a spam probability of {decision.probability:.4f}. ",
         f"Mail is junked from {decision.cut:+.2f}.",
@@ -76,21 +81,22 @@ def message_lines(findings: Findings) -> Iterator[Text]:
     yield Text()
     totals = word_totals(findings.message, findings.explanation)
     for name, spam in (("spam", True), ("ham", False)):
-        if words := [Text.assemble(word, " ", _push(push)) for word, push in totals if (push > 0) == spam][:8]:
-            fitting = sum(end <= width - 12 for end in itertools.accumulate(word.cell_len + 2 for word in words))
-            yield Text(f"{f'Towards {name}':<14}") + Text(", ").join(words[: max(1, fitting)])
+        if words := [(word, push) for word, push in totals if (push > 0) == spam][:8]:
+            yield _row(f"Towards {name}", words, width)
     yield Text()
     if facts := shown_facts(findings.explanation):
-        for number, (fact, push) in enumerate(facts):
-            yield Text.assemble(f"{'' if number else 'Evidence':<13}", _push(push, 7), f" {fact}")
+        yield from _facts("Evidence", facts)
         yield Text()
     yield from _sum(findings, width)
     for hit in decision.hits:
         effect = (
             f"makes it {hit.verdict}, whatever the score" if hit.verdict else f"adds {hit.points:+.2f} to the score"
         )
-        yield Text(f"{'Rule':<14}{printable(hit.name)}: {effect}")
-    yield from _past(findings)
+        yield Text(f"{'Rule':<14}{printable(hit.name)}{'' if hit.symbol == IGNORED else f': {effect}'}")
+    if findings.events is not None:
+        yield from _past(findings.events, findings.label, width)
+    if findings.label:
+        yield Text("Today's score knows that.")
 
 
 def _reading(findings: Findings, console: Console, width: int) -> Iterator[Text]:
@@ -148,19 +154,49 @@ def _details(message: Message) -> dict[str, str]:
     }
 
 
-def _past(findings: Findings) -> Iterator[Text]:
-    if findings.events is None:
-        return
+def gone_lines(events: Sequence[Event], label: Label | None) -> Iterator[Text]:
+    """What the log says of a message that cannot be read now."""
+    yield Text(printable(f'"{events[0].subject}" from {events[0].sender or "nobody"}'), "bold")
+    yield from _past(events, label, _width(Console()))
+
+
+def _past(events: Sequence[Event], label: Label | None, width: int) -> Iterator[Text]:
     yield Text()
-    for event in findings.events:
+    for event in events:
         # Sender and subject are above already.
         what = describe_event(event._replace(identity=b""))
         yield Text(f"{time.strftime('%F %H:%M', time.localtime(event.at))}  #{event.id}  {what}")
-    if label := findings.label:
-        side = "spam" if label.spam else "ham"
-        yield Text(f"Learnt as {side}, because {LABEL_REASONS[label]}. The score above knows that.")
+        if reasons := unpacked_reasons(event.reasons):
+            yield Text(f"  It scored {event.score:+.2f} then, and mail was junked from {event.cut:+.2f}.")
+            yield from _reasons(reasons, width)
+    if label:
+        yield Text(f"Learnt as {'spam' if label.spam else 'ham'}, because {LABEL_REASONS[label]}.")
     else:
-        yield Text("It has not been learnt." if findings.events else "The filter has no record of this message.")
+        yield Text("It has not been learnt." if events else "The filter has no record of this message.")
+
+
+def _reasons(reasons: Reasons, width: int) -> Iterator[Text]:
+    if reasons.parts:
+        yield _row("  Parts", reasons.parts.items(), width)
+    if reasons.words:
+        yield _row("  Words", reasons.words.items(), width)
+    yield from _facts("  Evidence", reasons.facts.items())
+
+
+def _row(title: str, pushes: Iterable[tuple[str, float]], width: int) -> Text:
+    """As many as fit on the line."""
+    items = [Text.assemble(printable(name), " ", _push(push)) for name, push in pushes]
+    fitting = sum(end <= width - 12 for end in itertools.accumulate(item.cell_len + 2 for item in items))
+    return Text(f"{title:<14}") + Text(", ").join(items[: max(1, fitting)])
+
+
+def _facts(title: str, facts: Iterable[tuple[str, float]]) -> Iterator[Text]:
+    for number, (fact, push) in enumerate(facts):
+        yield Text.assemble(f"{'' if number else title:<13}", _push(push, 7), f" {printable(fact)}")
+
+
+def _width(console: Console) -> int:
+    return max(40, min(console.width, WIDTH)) if console.is_terminal else WIDTH
 
 
 def _push(push: float, width: int = 0) -> Text:

@@ -13,10 +13,12 @@ from typing import NamedTuple
 import click
 
 from spamfilterd.cli.common import HOME_OPTION, JOBS_OPTION, current_home, warn
+from spamfilterd.cli.numbers import labelled_examples, numbered_event, split_numbers
 from spamfilterd.errors import UserError
 from spamfilterd.filtering.bulk import spread
 from spamfilterd.filtering.event_text import counted
 from spamfilterd.filtering.filter import Filter
+from spamfilterd.filtering.notes import TOLD, told_event
 from spamfilterd.learning.labels import Label
 from spamfilterd.mailboxes.files import Skip, Stored, skipped_text
 from spamfilterd.mailboxes.history import FolderRoles, by_prefix, is_filed_as_spam
@@ -45,7 +47,7 @@ class _Batch(NamedTuple):
 
 
 @click.command()
-@click.argument("paths", nargs=-1, metavar="[PATH]...", type=click.Path(readable=False))
+@click.argument("paths", nargs=-1, metavar="[PATH | NUMBER]...", type=click.Path(readable=False))
 @click.option("--spam", is_flag=True, help="They are spam.")
 @click.option("--ham", is_flag=True, help="They are wanted mail, but for those filed as spam inside a PATH.")
 @click.option("--forget", "unlearn", is_flag=True, help="Drop their labels.")
@@ -56,6 +58,7 @@ def command(paths: tuple[str, ...], spam: bool, ham: bool, unlearn: bool, jobs: 
 
     It is in effect when this returns. Repeating it changes nothing, and the other label replaces the first.
     A PATH is a file, a folder of files, a Maildir, an mbox, or a zip or tar archive of them.
+    A NUMBER is from `spamfilterd log`. No mail is moved.
 
     With no label, each message takes one from its Google Takeout labels, or from its folder in a Thunderbird,
     Apple Mail or Maildir tree.
@@ -63,11 +66,13 @@ def command(paths: tuple[str, ...], spam: bool, ham: bool, unlearn: bool, jobs: 
     \b
     Examples:
       spamfilterd learn --spam < message.eml
+      spamfilterd learn --spam 452
       spamfilterd learn --ham ~/Maildir/.Archive old.mbox
       spamfilterd learn takeout.zip
     """
     by_folder = not (spam or ham or unlearn)
-    if spam + ham + unlearn > 1 or (by_folder and not paths):
+    numbers, files = split_numbers(paths)
+    if spam + ham + unlearn > 1 or (by_folder and (numbers or not paths)):
         raise click.UsageError("give exactly one of --spam, --ham and --forget, or name a mail export")
     if not paths and sys.stdin.isatty():
         raise click.UsageError("pipe a message in, or name a PATH")
@@ -81,10 +86,13 @@ def command(paths: tuple[str, ...], spam: bool, ham: bool, unlearn: bool, jobs: 
             spool.flush()
             if not spool.tell():
                 raise UserError("there is no message on stdin; pipe one in, or name a PATH")
-        work = functools.partial(_prepare, None if unlearn else _labeller(paths, spam, ham), time.time())
+        work = functools.partial(_prepare, None if unlearn else _labeller(files, spam, ham), time.time())
         counts: Counter[str] = Counter()
         skipped: Counter[Skip] = Counter()
-        for batch in spread(work, paths or [spool.name], jobs, subfolders=by_folder):
+        if numbers:
+            _learn_numbered(filter, store, numbers, None if unlearn else spam, counts)
+        sources = files if paths else [spool.name]
+        for batch in spread(work, sources, jobs, subfolders=by_folder) if sources else ():
             for path, cause in batch.errors:
                 warn(printable(f"{path if paths else path.replace(spool.name, 'stdin')}: {cause}"))
             skipped.update(batch.skips)
@@ -99,6 +107,19 @@ def command(paths: tuple[str, ...], spam: bool, ham: bool, unlearn: bool, jobs: 
     if skipped:
         click.echo(skipped_text(skipped))
     return int(bool(counts["failed"]))
+
+
+def _learn_numbered(filter: Filter, store: Store, numbers: list[str], spam: bool | None, counts: Counter[str]) -> None:
+    """With `spam` None, they are forgotten."""
+    now, events = time.time(), [numbered_event(store, number) for number in numbers]
+    if spam is None:
+        batch = _Batch([], [event.identity for event in events], [], [])
+    else:
+        batch = _Batch(labelled_examples(filter, events, Label.TOLD_SPAM if spam else Label.TOLD_HAM, now), [], [], [])
+    with store.transaction():
+        _store(store, batch, counts)
+        for event in events:
+            store.events.add(told_event(event, TOLD[spam], now))
 
 
 def _labeller(paths: Sequence[str], spam: bool, ham: bool) -> Labeller:

@@ -4,10 +4,12 @@ import time
 from datetime import datetime
 
 import click
+import msgspec
 
 from spamfilterd.cli.common import HOME_OPTION, SINCE, current_home, print_json
 from spamfilterd.filtering.decision import probability
 from spamfilterd.filtering.event_text import describe_event
+from spamfilterd.filtering.reasons import unpacked_reasons
 from spamfilterd.store.events import Action, Event
 from spamfilterd.store.store import Store
 
@@ -68,5 +70,6 @@ def as_record(event: Event) -> dict[str, object]:
         "time": datetime.fromtimestamp(record.pop("at")).astimezone().isoformat(timespec="seconds"),
         **record,
         "identity": event.identity.hex(),
+        "reasons": msgspec.to_builtins(unpacked_reasons(event.reasons)),
         "probability": None if event.score is None else probability(event.score),
     }

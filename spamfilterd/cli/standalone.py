@@ -48,4 +48,8 @@ def _tag(filter: Filter, store: Store, raw: bytes) -> tuple[bytes, Callable[[], 
         return raw, filter.refit_if_due
     if not filter.settings.starter and not store.examples.latest():
         print("spamfilterd: there is no model yet; teach it with `spamfilterd learn` or `retrain`", file=sys.stderr)
-    return tagged(raw, decision), lambda: note_tagged(store, mail, decision, time.time())
+
+    def note() -> None:
+        note_tagged(store, mail, decision._replace(reasons=filter.reasons(mail.message)), time.time())
+
+    return tagged(raw, decision), note

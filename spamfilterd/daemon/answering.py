@@ -12,21 +12,21 @@ from spamfilterd.filtering.decision import Decision
 from spamfilterd.filtering.failures import EXPECTED, describe
 from spamfilterd.filtering.filter import Filter
 from spamfilterd.filtering.mail import Mail
-from spamfilterd.filtering.notes import event_for
+from spamfilterd.filtering.notes import TOLD, event_for
 from spamfilterd.filtering.verdict_text import check_line
 from spamfilterd.mailboxes.files import is_one_plain_message
+from spamfilterd.message.record import Message
 from spamfilterd.store.events import Action, Event
 from spamfilterd.store.store import Store
 from spamfilterd.training.teaching import forget, teach, told_example
 
 log = logging.getLogger(__name__)
 
-_TOLD = {True: Action.TOLD_SPAM, False: Action.TOLD_HAM, None: Action.FORGOTTEN}
-
 
 class Answer(NamedTuple):
     reply: bytes
     event: Event | None = None  # for the log, once the reply is out
+    judged: Message | None = None  # whose reasons belong with the event
 
 
 class Answerer:
@@ -67,7 +67,8 @@ class Answerer:
         tagging = request.verb in ("PROCESS", "HEADERS")
         if own_client and not tagging:
             return Answer(reply)  # `classify --check` logs nothing without a daemon either
-        return Answer(reply, event_for(Action.TAGGED if tagging else Action.CHECKED, mail, decision, self._clock()))
+        event = event_for(Action.TAGGED if tagging else Action.CHECKED, mail, decision, self._clock())
+        return Answer(reply, event, mail.message)
 
     def _tell(self, request: Request) -> Answer:
         own_client = request.headers.get("spamfilterd")
@@ -79,7 +80,7 @@ class Answerer:
                 changed = forget(store, [mail.identity])
             else:
                 changed = teach(store, [told_example(request.message, spam, now)])
-        return Answer(protocol.tell_reply(request, bool(changed)), event_for(_TOLD[spam], mail, None, now))
+        return Answer(protocol.tell_reply(request, bool(changed)), event_for(TOLD[spam], mail, None, now))
 
     def _failure(self, error: Exception) -> Answer:
         text = describe(error, self._filter.home)

@@ -96,7 +96,7 @@ class SpamdServer:
         self._home, self._seconds = filter.home, seconds
         self._answerer = Answerer(filter, clock)
         self._listener = self._listen()
-        self._log_writer = LogWriter(filter.home)
+        self._log_writer = LogWriter(filter)
         self._selector = selectors.DefaultSelector()
         self._selector.register(self._listener, selectors.EVENT_READ)
         self._room = threading.Semaphore(MOST_CLIENTS)
@@ -255,7 +255,7 @@ class SpamdServer:
     def _finish(self, client: _Client, given: Answer | None) -> None:
         # Queued first: a client may act as soon as the socket closes, and a stop must not lose its event.
         if given and given.event:
-            self._log_writer.add(given.event)
+            self._log_writer.add(given.event, given.judged)
         client.socket.close()
         self._budget.release(client)
         self._room.release()

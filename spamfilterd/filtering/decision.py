@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 from spamfilterd.filtering.mail import Mail
-from spamfilterd.filtering.rules import Rules
+from spamfilterd.filtering.rules import Rule, Rules
 from spamfilterd.learning.labels import Label
 from spamfilterd.learning.learner import Cuts
-from spamfilterd.message.authentication import authenticate
+from spamfilterd.message.authentication import Authentication, authenticate
 from spamfilterd.message.headers import Headers
 from spamfilterd.message.limits import READ_LIMIT
 
@@ -16,6 +16,8 @@ GTUBE = "XJS*C4JDBQADN1.NSBN3*2IDNEN*GTUBE-STANDARD-ANTI-UBE-TEST-EMAIL*C.34X"
 _GTUBE_BYTES = GTUBE.encode()
 REQUIRED_POINTS = 5.0
 HARVESTED = 3  # so many of the user's Message-IDs in spam show that spammers can read them all, as on a public list
+IGNORED = "FORGED_SENDER"  # the symbol of a favour that was withheld
+_CORRESPONDENT = "from someone you wrote to"
 
 
 class AddressBook(Protocol):
@@ -26,7 +28,7 @@ class AddressBook(Protocol):
 
 
 class Hit(NamedTuple):
-    """A rule that fired. It either settles the verdict or adds points."""
+    """A rule that fired. It settles the verdict, adds points, or was ignored and does neither."""
 
     symbol: str  # for headers and the spamd protocol
     name: str
@@ -39,6 +41,7 @@ class Decision(NamedTuple):
     score: float  # the model's log-odds, before rules
     cut: float
     hits: tuple[Hit, ...]
+    reasons: str | None = None  # for the log, as filtering.reasons packs them
 
     @property
     def probability(self) -> float:
@@ -73,7 +76,7 @@ class Judge(NamedTuple):
         return Decision(self.cuts.verdict(nudged), score, self.cuts.spam, hits)
 
     def _hits(self, mail: Mail, label: Label | None) -> tuple[Hit, ...]:
-        """The one rule that settles the verdict, or else every nudge."""
+        """The one rule that settles the verdict, or else every nudge. Those that were ignored come last."""
         if label is not None and label.certain:
             verdict = "spam" if label.spam else "ham"
             return (Hit(f"USER_SAID_{verdict.upper()}", f"you marked this message as {verdict}", verdict),)
@@ -87,26 +90,35 @@ class Judge(NamedTuple):
         headers = Headers(mail.raw)
         senders = headers.addresses("from")
         address = senders[0] if senders else ""
+        matching = [rule for rule in self.rules.rule if rule.matches(mail.message, headers, address)]
+        is_correspondent = bool(self.address_book and self.address_book.is_correspondent(address))
+        favours = [f"{rule.name} ({rule.action})" for rule in matching if rule.trusts_sender]
+        favours += [_CORRESPONDENT] if is_correspondent and self.rules.correspondent_points else []
+        if (favours or is_correspondent) and (doubt := self._doubt(headers, senders)):
+            fired = [rule for rule in matching if not rule.trusts_sender]
+            ignored = (Hit(IGNORED, f"{name} was ignored: {doubt}") for name in favours)
+            return (*self._applied(fired, headers, address, is_correspondent=False), *ignored)
+        return self._applied(matching, headers, address, is_correspondent)
 
-        def believable() -> bool:
-            return len(senders) == 1 and not authenticate(headers.fields, address, self.own_servers).is_forged
+    def _doubt(self, headers: Headers, senders: list[str]) -> str | None:
+        """Why From is not to be believed."""
+        if len(senders) != 1:
+            return "From holds several addresses"
+        result = authenticate(headers.fields, senders[0], self.own_servers)
+        failed = "DMARC" if result is Authentication.REFUTED else "SPF or DKIM"
+        return f"the sender looks forged, as {failed} failed" if result.is_forged else None
 
-        fired = [
-            rule
-            for rule in self.rules.rule
-            if rule.matches(mail.message, headers, address) and (not rule.trusts_sender or believable())
-        ]
+    def _applied(self, fired: list[Rule], headers: Headers, address: str, is_correspondent: bool) -> tuple[Hit, ...]:
         for action, verdict in (("allow", "ham"), ("block", "spam")):
             for rule in fired:
                 if rule.action == action:
                     return (Hit(f"RULE_{action.upper()}", f"{rule.name} ({action})", verdict),)
         nudges = [Hit("RULE_NUDGE", f"{rule.name} (nudge)", points=rule.points or 0.0) for rule in fired]
         if book := self.address_book:
-            is_correspondent = book.is_correspondent(address) and believable()
             if self.rules.protect_replies and _is_reply(book, headers, address, is_correspondent):
                 return (Hit("REPLY_TO_SENT", "a reply to a message that you sent", "ham"),)
             if self.rules.correspondent_points and is_correspondent:
-                nudges.append(Hit("CORRESPONDENT", "from someone you wrote to", points=self.rules.correspondent_points))
+                nudges.append(Hit("CORRESPONDENT", _CORRESPONDENT, points=self.rules.correspondent_points))
         return tuple(nudges)
 
 

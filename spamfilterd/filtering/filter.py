@@ -12,6 +12,7 @@ from spamfilterd.config import Settings, load_settings
 from spamfilterd.errors import ModelError, OutdatedModelError, UserError
 from spamfilterd.filtering.decision import Decision, Judge
 from spamfilterd.filtering.mail import Mail
+from spamfilterd.filtering.reasons import packed_reasons
 from spamfilterd.filtering.rules import load_rules
 from spamfilterd.home import Home
 from spamfilterd.learning.labels import Judgement
@@ -105,11 +106,22 @@ class Filter:
             ]
 
     def assess(self, mails: Sequence[Mail]) -> list[tuple[Decision, Judgement]]:
-        """Each decision, with what the model made of the message before any rule."""
+        """Each decision with its reasons, and what the model made of the message before any rule."""
         with self.learner() as learner:
             cuts = learner.cuts(self.settings.false_positive_cost, self.settings.threshold)
             pairs = zip(mails, self.judge(mails, rebuild=False), strict=True)
-            return [(decision, learner.judgement(mail.message, decision.score, cuts)) for mail, decision in pairs]
+            return [
+                (
+                    decision._replace(reasons=self.reasons(mail.message)),
+                    learner.judgement(mail.message, decision.score, cuts),
+                )
+                for mail, decision in pairs
+            ]
+
+    def reasons(self, message: Message) -> str:
+        """For the log. It costs several scorings, so ask only where mail comes at the pace of delivery."""
+        with self.learner(rebuild=False) as learner:
+            return packed_reasons(learner, message)
 
     def judge_untrained(self, messages: Sequence[Message]) -> list[Judgement]:
         """What a model that has learnt nothing from the user makes of them."""

@@ -8,6 +8,7 @@ from spamfilterd.store.events import Action, Event
 from spamfilterd.store.store import Store
 from spamfilterd.store.tags import Tag
 
+TOLD = {True: Action.TOLD_SPAM, False: Action.TOLD_HAM, None: Action.FORGOTTEN}  # by whether it was called spam
 _TEXT_LIMIT = 200
 
 
@@ -17,7 +18,14 @@ def event_for(action: Action, mail: Mail, decision: Decision | None, now: float)
     event = Event(now, action, mail.identity, sender, subject, address=address if len(address) <= _TEXT_LIMIT else "")
     if decision is None:
         return event
-    return event._replace(verdict=decision.verdict, score=decision.score, cut=decision.cut, rule=decision.rule)
+    return event._replace(
+        verdict=decision.verdict, score=decision.score, cut=decision.cut, rule=decision.rule, reasons=decision.reasons
+    )
+
+
+def told_event(earlier: Event, action: Action, now: float) -> Event:
+    """The user's word on the message of an earlier event."""
+    return Event(now, action, earlier.identity, earlier.sender, earlier.subject, address=earlier.address)
 
 
 def note_tagged(store: Store, mail: Mail, decision: Decision, now: float) -> None:

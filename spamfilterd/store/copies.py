@@ -60,6 +60,13 @@ class Copies:
         """Also those that have lately gone."""
         return self._select("copies WHERE delivery = ?", delivery)
 
+    def places(self, account: str, identity: bytes) -> list[tuple[str, str]]:
+        """The folder and key of each copy of a message, as last seen."""
+        query = """SELECT name, key FROM deliveries JOIN copies ON delivery = deliveries.id
+                   JOIN folders ON folders.id = folder
+                   WHERE identity = ? AND +deliveries.account = ? AND gone_at IS NULL"""
+        return self.db.execute(query, (identity, account)).fetchall()
+
     def with_status(self, account: str, status: Status) -> list[Copy]:
         return self._select(_WITH_STATUS, status, account)
 

@@ -94,6 +94,9 @@ class Deliveries:
         """In every account."""
         return self._select("WHERE identity = ? AND route = ?", identity, route)
 
+    def accounts_of(self, identity: bytes) -> list[str]:
+        return [delivery.account for delivery in self._select("WHERE identity = ?", identity)]
+
     def in_stage(self, account: str, stage: Stage) -> list[int]:
         """Those that still lie somewhere, in the order first seen."""
         return self._numbers(f"WHERE account = ? AND stage = ? AND {_in(None)} ORDER BY id", account, stage)

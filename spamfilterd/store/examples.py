@@ -89,6 +89,11 @@ class Examples:
         name = self.db.value("SELECT label FROM labels WHERE identity = ?", identity)
         return Label(name) if name else None
 
+    def message(self, identity: bytes) -> Message | None:
+        """What was read of it, if it is an example."""
+        row = self.db.execute(f"SELECT label, content {_WITH_CONTENT} WHERE identity = ?", (identity,)).fetchone()
+        return _example(*row).message if row else None
+
     def labels(self, identities: Sequence[bytes]) -> dict[bytes, Label]:
         rows = self.db.rows_in("SELECT identity, label FROM labels WHERE identity IN ({})", identities)
         return {identity: Label(name) for identity, name in rows}

@@ -69,3 +69,10 @@ class Journal:
             ORDER BY moves.id DESC LIMIT ?"""
         kinds = (*TO_JUNK, Stage.JUNKED, unsure, Kind.UNSURE, Stage.UNSURE)
         return [Move(*row) for row in self.db.execute(query, (*kinds, since, account, count))]
+
+    def undone(self, since: float = 0.0) -> list[Move]:
+        """The moves made by `undo` whose messages have stayed out of Junk. Newest first."""
+        query = f"""
+            SELECT {_COLUMNS} FROM moves JOIN deliveries ON deliveries.id = delivery
+            WHERE done AND kind = ? AND stage IN (?, ?) AND at >= ? ORDER BY moves.id DESC"""
+        return [Move(*row) for row in self.db.execute(query, (Kind.UNDO, Stage.SPARED, Stage.RESCUED, since))]
