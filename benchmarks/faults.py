@@ -72,6 +72,7 @@ class Run:
         self.faults: Counter[str] = Counter()
         self.interrupted_moves = 0
         self.latest = b""
+        self.story: list[tuple[float, bytes, str, str]] = []  # each drag, with the fault before it
 
     def deliver(self, spam: bool, raw: bytes, *, history: bool) -> None:
         if not history:
@@ -101,7 +102,7 @@ class Run:
         with self.stores() as stores:
             self.strike(fault, stores)
             self.interrupted_moves += sum(len(store.journal.pending("main")) for store in stores)
-            self.correct(stores)
+            self.correct(stores, fault)
         self.revive()
 
     @contextmanager
@@ -138,7 +139,7 @@ class Run:
             for disk in self.disks:
                 (disk / "ballast").unlink()
 
-    def correct(self, stores: list[Store]) -> None:
+    def correct(self, stores: list[Store], fault: str) -> None:
         rescuing = self.chance.random() < 0.75
         source, target = ("Junk", self.chance.choice(["INBOX", "Archive"])) if rescuing else ("INBOX", "Junk")
         for handle, raw in _latest(self.user, source):
@@ -147,8 +148,15 @@ class Run:
             kept = all(log in ([("kept", "ham")], [("kept", "unsure")]) for log in logs)
             if name not in self.drags and (raw.startswith(ALWAYS_SPAM[:-1]) if rescuing else kept):
                 if _drag(self.user, handle, source, target):
+                    self.story.append((time.time(), who, target, fault))
                     self.drags[name] = (who, Label.RESCUED if rescuing else Label.MOVED_TO_JUNK)
                 return
+
+    def tell_story(self, who: bytes, stores: list[Store]) -> None:
+        """Prints what happened to a message that has come to harm."""
+        print(f"  {who.hex()}: {[line for line in self.story if line[1] == who]}")
+        for number, store in enumerate(stores):
+            print(f"    {number}: {[(event.at, event.action, event.rule) for event in store.events.about(who)]}")
 
     def damage(self) -> dict[str, int]:
         for each in self.installations:
@@ -163,6 +171,10 @@ class Run:
                 store.db.check()
                 labels = store.examples.labels(store.examples.in_arrival_order().identities)
                 learnt |= {(who, label) for who, label in labels.items() if label.certain}
+            doubtful = {who for who, _ in learnt ^ set(self.drags.values())}
+            doubtful |= {identity(held.raw) for held in self.user.messages() if len(found[fingerprint(held.raw)]) > 1}
+            for who in doubtful:
+                self.tell_story(who, stores)
         flags = [(flags, self.sent.get(name, flags)) for name, copies in found.items() for _, flags in copies]
         return {
             "lost": sum(name not in found for name in self.sent),

@@ -52,6 +52,10 @@ class OverBudget(Paused):
     """Today's share of downloads for old mail is used up. The connection stays usable, for new mail."""
 
 
+class HalfMoved(MailboxError):
+    """A move failed after it had made a copy, so a message may be in both folders."""
+
+
 class LoginRefused(MailboxError):
     """The secret is no good. Trying it again soon could get the user's address banned."""
 

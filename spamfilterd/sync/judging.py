@@ -70,9 +70,10 @@ class Judge:
         for chunk in chunks(numbers, self._stopping):
             sightings = self._reader.look(chunk)
             chosen = {number: one for number, own in sightings.items() if (one := choose(own))}
-            raws = self._reader.fetch(one.copy for one in chosen.values())
-            deliveries = [self._store.deliveries.numbered(number) for number, one in chosen.items() if one.copy in raws]
-            mails = [Mail(raw := raws[chosen[each.id].copy], parse(raw), each.identity) for each in deliveries]
+            fetched = self._reader.fetch(one.copy for one in chosen.values())
+            raws = {number: fetched[one.copy].raw for number, one in chosen.items() if one.copy in fetched}
+            deliveries = [self._store.deliveries.numbered(number) for number in raws]
+            mails = [Mail(raws[each.id], parse(raws[each.id]), each.identity) for each in deliveries]
             yield [
                 Scoring(delivery, chosen[delivery.id], [each.copy for each in sightings[delivery.id]], mail, *verdicts)
                 for delivery, mail, verdicts in zip(deliveries, mails, self._assess(mails), strict=True)

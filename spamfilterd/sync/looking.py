@@ -93,13 +93,13 @@ class Looker:
                 continue  # a copy has been found since, so the next pass decides
             transition = step(delivery.state, looked._replace(filed_in_junk=self._is_filed_in_junk(delivery)), clock)
             steps.append((delivery, transition, max(present, key=lambda each: (each.held, each.copy.fresh)).copy))
-        raws = self._reader.fetch(copy for _, transition, copy in steps if transition.label)
+        fetched = self._reader.fetch(copy for _, transition, copy in steps if transition.label)
         with self._store.transaction(durable=any(transition.notice for _, transition, _ in steps)):
             for delivery, transition, copy in steps:
                 if not transition.label:
                     self._recorder.record(delivery, transition)
-                elif copy in raws:
-                    mail = Mail.read(raws[copy])
+                elif copy in fetched:
+                    mail = Mail.read(fetched[copy].raw)
                     self._recorder.record(delivery, transition, mail)
                     self._recorder.log_notice(transition, self._folders[copy.folder].name, mail)
 

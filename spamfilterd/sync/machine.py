@@ -166,8 +166,10 @@ def _entered_junk(state: State, crossing: Crossing, looked: Looked) -> Transitio
     # No installation junks a message that was marked already, so then the mark does not tell of one.
     marked_before = crossing.origin_marks & Marks.MOVED and state.stage is not Stage.CLAIMED
     by_installation = crossing.arrival.marks & Marks.MOVED and not marked_before
-    if looked.folder_moved or looked.role_changed or by_installation:
+    if looked.folder_moved or looked.role_changed:
         return Transition(state._replace(stage=Stage.FOUND))
+    if by_installation:
+        return _withdrawn(state._replace(stage=Stage.FOUND))
     if crossing.traced:
         dragged = Transition(state._replace(stage=Stage.DRAGGED), notice=Action.DRAGGED_TO_JUNK)
         return _labelled(dragged, Label.MOVED_TO_JUNK)

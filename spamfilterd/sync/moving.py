@@ -11,7 +11,7 @@ from typing import NamedTuple
 from spamfilterd.errors import MailboxError
 from spamfilterd.filtering.decision import Decision
 from spamfilterd.filtering.mail import Mail
-from spamfilterd.mailboxes.interface import Flags, Mailbox, Marks
+from spamfilterd.mailboxes.interface import Flags, HalfMoved, Mailbox, Marks
 from spamfilterd.mailboxes.roles import INBOX
 from spamfilterd.store.copies import Copy, Status
 from spamfilterd.store.deliveries import Delivery
@@ -146,6 +146,8 @@ class Mover:
                 journal.set_refused(move, False)
         try:
             return self._mailbox.move(source, keys, target)
+        except HalfMoved:
+            raise
         except MailboxError:
             # Noted if it can be, so that a later drag by the user is not taken for this move and a rescue.
             with suppress(MailboxError):
@@ -180,8 +182,12 @@ class Mover:
         store, clock = self._store, self._recorder.clock()
         known = sum(copy.gone_at is None for copy in store.copies.of(move.delivery))
         sightings = self._reader.look([move.delivery]).get(move.delivery, [])
-        if len(self._reader.fetch((each.copy for each in sightings if each.present), afresh=True)) < known:
+        fetched = self._reader.fetch((each.copy for each in sightings if each.present), afresh=True)
+        if len(fetched) < known:
             return False  # something is unreadable or has moved since the scan, so the next pass decides
+        # The server may have dropped a mark that we took to be there.
+        marks = {copy: int(one.marks) for copy, one in fetched.items()}
+        sightings = [s._replace(copy=s.copy._replace(marks=marks.get(s.copy, s.copy.marks))) for s in sightings]
         delivery = store.deliveries.numbered(move.delivery)
         source, target = self._folders.number_of(move.source), self._folders.number_of(move.target)
         stayed, went = store.copies.turnover(source or 0, move.at)

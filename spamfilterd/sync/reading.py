@@ -23,7 +23,7 @@ def by_folder(copies: Iterable[Copy]) -> dict[int, dict[str, Copy]]:
 class CopyReader:
     def __init__(self, mailbox: Mailbox, folders: FolderTable, store: Store, clock: Callable[[], float]) -> None:
         self._mailbox, self._folders, self._store, self._clock = mailbox, folders, store, clock
-        self._held: dict[tuple[int, str], bytes] = {}
+        self._held: dict[tuple[int, str], Fetched] = {}
         self._held_bytes = 0
 
     def sighting(self, copy: Copy, flags: Flags | None) -> Sighting:
@@ -49,20 +49,20 @@ class CopyReader:
             self._note_gone(folder, group.keys() - found.keys())
         return {number: [self.sighting(copy, flags.get(copy)) for copy in own] for number, own in copies.items()}
 
-    def fetch(self, copies: Iterable[Copy], *, afresh: bool = False) -> dict[Copy, bytes]:
+    def fetch(self, copies: Iterable[Copy], *, afresh: bool = False) -> dict[Copy, Fetched]:
         """The messages that can be read. A key that now names another message is noted as gone."""
-        raws: dict[Copy, bytes] = {}
+        found: dict[Copy, Fetched] = {}
         for folder, group in by_folder(copies).items():
             if not afresh:
-                raws |= {copy: self._held[folder, key] for key, copy in group.items() if (folder, key) in self._held}
-            wanted = [key for key, copy in group.items() if copy not in raws]
+                found |= {copy: self._held[folder, key] for key, copy in group.items() if (folder, key) in self._held}
+            wanted = [key for key, copy in group.items() if copy not in found]
             for fetched in self._mailbox.fetch(self._folders[folder].name, wanted) if wanted else ():
                 copy = group[fetched.key]
                 if identity(fetched.raw) == self._store.deliveries.numbered(copy.delivery or 0).identity:
-                    raws[copy] = fetched.raw
+                    found[copy] = fetched
                 else:
                     self._note_gone(folder, {copy.key})
-        return raws
+        return found
 
     def _note_gone(self, folder: int, keys: set[str]) -> None:
         if keys:
@@ -72,7 +72,7 @@ class CopyReader:
     def hold(self, folder: int, fetched: Fetched) -> None:
         """Saves a second download of a message that a later step of this pass will need."""
         if self._held_bytes < HELD_BYTES:
-            self._held[folder, fetched.key] = fetched.raw
+            self._held[folder, fetched.key] = fetched
             self._held_bytes += len(fetched.raw)
 
     def release(self) -> None:

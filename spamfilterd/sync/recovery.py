@@ -108,10 +108,8 @@ def _done(
         key, gone_at = (new_key, None) if new_key else (f"/move {move.id}", now)
         placed = known._replace(folder=target, key=key, status=Status.SETTLED, seen_at=now, gone_at=gone_at)
         left.append(placed._replace(side=side, synced=False))
-    if side is not Side.OUTSIDE:
-        stage = Stage.JUNKED if side is Side.JUNK else Stage.UNSURE
-        return Transition(state._replace(stage=stage), copies=left, notice=NOTICES[move.kind])
-    weak = state.strength == 0
-    stage = Stage.RESCUED if state.strength == 2 else Stage.SPARED
+    stage = {Side.JUNK: Stage.JUNKED, Side.UNSURE: Stage.UNSURE}.get(side)
+    stage = stage or (Stage.RESCUED if state.strength == 2 else Stage.SPARED)
+    weak = state.strength == 0  # such a label came from where it lay
     state = state._replace(stage=stage, strength=UNLABELLED if weak else state.strength)
     return Transition(state, withdraw=weak, copies=left, notice=NOTICES[move.kind])

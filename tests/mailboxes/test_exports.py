@@ -79,7 +79,7 @@ def test_unusual_mail_is_mail(tmp_path, head):
         (b"From here to there\nand back\n", "not mail"),
         (b"BEGIN:VCALENDAR\nSUMMARY:Lunch\n", "not mail"),
         (PLIST, "not mail"),
-        (gzip.compress(b"a log\n"), "not mail"),
+        (gzip.compress(b"a log\n", mtime=0), "not mail"),
         (b"", "empty"),
     ],
 )

@@ -1,8 +1,10 @@
 """A crash at each step of a move, with each thing that may happen before the next start."""
 
 from contextlib import closing
+from unittest import mock
 
 import pytest
+from imapclient import IMAPClient
 
 from spamfilterd.errors import MailboxError
 from spamfilterd.learning.labels import Label
@@ -139,3 +141,31 @@ def test_a_crash_between_the_claim_and_the_journal_only_delays_the_move(new_worl
         sync.reconcile()
     new_world.sync()
     assert (state(new_world), new_world.label(bad)) == ([("Junk", "")], None)
+
+
+@pytest.mark.parametrize("target", ["INBOX", "Archive"])
+def test_a_copy_whose_original_could_not_be_removed_can_be_rescued(slow_world, target):
+    slow_world.sync()
+    bad, add_flags = slow_world.deliver(spam(1, text=GTUBE)), IMAPClient.add_flags
+
+    def refuse_deleting(client, uids, flags, **options):
+        if flags == ["\\Deleted"]:
+            raise IMAPClient.Error("[OVERQUOTA] Not enough disk quota")
+        return add_flags(client, uids, flags, **options)
+
+    with mock.patch.object(IMAPClient, "add_flags", refuse_deleting), pytest.raises(MailboxError):
+        slow_world.sync()
+    slow_world.drag(bad, target, "Junk")
+    slow_world.sync()
+    assert (state(slow_world), slow_world.label(bad)) == ([(target, "")], Label.RESCUED)
+
+
+def test_nothing_is_moved_while_a_passing_fault_keeps_it_from_being_claimed(slow_world):
+    slow_world.sync()
+    slow_world.deliver(spam(1, text=GTUBE))
+    fault = IMAPClient.Error("[SERVERBUG] Internal error occurred")
+    with mock.patch.object(IMAPClient, "add_flags", side_effect=fault), pytest.raises(MailboxError):
+        slow_world.sync()
+    assert state(slow_world) == [("INBOX", "")]
+    slow_world.sync()
+    assert state(slow_world) == [("Junk", "")]

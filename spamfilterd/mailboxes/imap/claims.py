@@ -4,7 +4,6 @@ This is Burns' one-bit mutual exclusion, with a keyword as each installation's b
 A claim is won only on seeing it alone, and a winner never withdraws.
 """
 
-import contextlib
 import time
 from collections.abc import Iterable
 
@@ -16,6 +15,7 @@ PATIENCE = 2.0  # seconds for a rival to withdraw
 
 _FIRST_PAUSE = 0.02
 _STORED_AT_ONCE = 500
+_PASSING_FAULTS = ("[OVERQUOTA]", "[SERVERBUG]", "[UNAVAILABLE]", "[INUSE]")  # RFC 5530
 
 
 def claim(session: Session, uids: Iterable[int], keyword: str) -> set[int]:
@@ -42,11 +42,14 @@ def claim(session: Session, uids: Iterable[int], keyword: str) -> set[int]:
 
 
 def set_keyword(session: Session, uids: Iterable[int], keyword: str, *, present: bool = True) -> None:
-    """Does nothing where the folder keeps no such keyword, or the server refuses it."""
+    """Does nothing where the folder keeps no such keyword. A passing fault is raised, as a rival may not meet it."""
     if session.selected and session.selected.keeps(keyword):
-        with contextlib.suppress(Refused):
+        try:
             for uid_set, _ in wire.uid_sets(uids, _STORED_AT_ONCE):
                 session.store(uid_set, keyword, present=present)
+        except Refused as error:
+            if any(code in str(error) for code in _PASSING_FAULTS):
+                raise
 
 
 def _outranks(keyword: str, found: keywords.Keywords) -> bool:

@@ -6,10 +6,9 @@ A source is removed only once the server has named its copy. After a MailboxErro
 import contextlib
 from collections.abc import Iterable
 
-from spamfilterd.errors import MailboxError
 from spamfilterd.mailboxes.imap import wire
 from spamfilterd.mailboxes.imap.session import Refused, Session
-from spamfilterd.mailboxes.interface import Flags
+from spamfilterd.mailboxes.interface import Flags, HalfMoved
 
 _MOVED_AT_ONCE = 100
 
@@ -26,9 +25,12 @@ def move(session: Session, uids: Iterable[int], target: str) -> dict[int, str | 
                 moved |= {uid: None for uid in members if uid not in left and not copies}
         else:
             copies = session.transfer("COPY", uid_set, members, target)
-            remove(session, {uid: before[uid] for uid in copies})
+            try:
+                remove(session, {uid: before[uid] for uid in copies})
+            except Refused as error:
+                raise HalfMoved(str(error)) from error
             if len(copies) < len(members) and session.search(f"UID {uid_set}"):
-                raise MailboxError("the server did not confirm a copy, so the original stays; try again later")
+                raise HalfMoved("the server did not confirm a copy, so the original stays; try again later")
         moved |= copies
     return moved
 
