@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from spamfilterd.cli.common import HOME_OPTION, current_home, print_json
+from spamfilterd.cli.common import HOME_OPTION, command_line, current_home, print_json
 from spamfilterd.cli.log import as_record
 from spamfilterd.filtering.decision import probability
 from spamfilterd.filtering.event_text import counted
@@ -15,7 +15,7 @@ from spamfilterd.onboarding.terminal import heading, say, say_row
 from spamfilterd.store.events import Action
 
 if TYPE_CHECKING:
-    from spamfilterd.onboarding.overview import AccountState, Overview
+    from spamfilterd.onboarding.overview import AccountState, Overview, Results
 
 NOT_RUNNING = 3  # as `systemctl status` has it
 
@@ -24,7 +24,7 @@ NOT_RUNNING = 3  # as `systemctl status` has it
 @click.option("--json", "as_json", is_flag=True, help="One JSON object.")
 @HOME_OPTION
 def command(as_json: bool) -> int:
-    """Show accounts, counts, the threshold and corrections.
+    """Show how well it is doing, and what would help most.
 
     Exit 0 if all is well, 1 if something is failing, 3 if no daemon is running and
     an account has not been synced for half an hour.
@@ -64,8 +64,10 @@ def _as_record(found: "Overview") -> dict[str, object]:
                 "last_sync": _date(health.synced_at),
                 "error": health.error,
                 "failing_since": _date(health.failing_since),
+                "deferred": deferred,
+                "in_unsure": in_unsure,
             }
-            for name, location, state, health in found.accounts
+            for name, location, state, health, deferred, in_unsure in found.accounts
         ],
         "last_7_days": {action.value: found.recent.get(action, 0) for action in Action},
         "model": {"ham": found.ham, "spam": found.spam, "personal": found.is_personal},
@@ -75,7 +77,16 @@ def _as_record(found: "Overview") -> dict[str, object]:
             "false_positive_cost": found.false_positive_cost,
         },
         "corrections": [as_record(event) | {"learnt": learnt} for event, learnt in found.corrections],
+        "results": found.results._asdict(),
+        "advice": _advice(found),
     }
+
+
+def _advice(found: "Overview") -> dict[str, str | None] | None:
+    if found.advice is None:
+        return None
+    text, arguments = found.advice
+    return {"text": text, "command": command_line(current_home(), *arguments) if arguments else None}
 
 
 def _date(at: float | None) -> str | None:
@@ -91,10 +102,18 @@ def _show(found: "Overview", now: float) -> None:
     heading("Accounts")
     for account in found.accounts:
         say(f"{account.name}: {account.location}, {_sync_words(account, now)}", indent="  ")
+        if account.deferred:
+            waiting = counted(account.deferred, "old message")
+            say(f"Yet to learn from {waiting}, past the day's download budget. New mail is filtered.", indent="    ")
+    for name, until in found.removed.items():
+        day = time.strftime("%F", time.localtime(until))
+        say(f"{name}: no longer in the config. Its log and moves are kept until {day}.", indent="  ")
     if not found.accounts:
         say("None yet. `spamfilterd init` adds one.", indent="  ")
     heading("The last 7 days")
-    say(_activity(found.recent), indent="  ")
+    for line in _result_lines(found.results):
+        say(line, indent="  ")
+    say(f"In all: {_activity(found.recent)}", indent="  ")
     heading("Model")
     thin = "" if found.is_personal or not found.cuts else " That is little so far, so it is cautious."
     say(f"Learnt from {counted(found.ham, 'wanted message')} and {counted(found.spam, 'spam')}.{thin}", indent="  ")
@@ -113,6 +132,22 @@ def _show(found: "Overview", now: float) -> None:
         heading("Problems")
     for problem in found.problems:
         say(problem, indent="  ")
+    heading("What would help most")
+    advice = _advice(found) or {}
+    say(advice.get("text") or "Nothing for now.", indent="  ")
+    if advice.get("command"):
+        click.echo(f"    {advice['command']}")
+
+
+def _result_lines(results: "Results") -> list[str]:
+    def row(title: str, count: int, aside: int, what: str) -> str:
+        return f"{title:<20}{count:>5,}{f'  ({what.format(aside)})' if aside else ''}"
+
+    return [
+        row("Spam caught", results.caught, results.spam_set_aside, "and {:,} more in Unsure"),
+        row("Spam missed", results.missed, results.missed_as_unsure, "it was unsure of {:,}"),
+        row("Wanted mail rescued", results.rescued, results.rescued_from_others, "and {:,} that it had not junked"),
+    ]
 
 
 def _sync_words(account: "AccountState", now: float) -> str:
@@ -126,8 +161,9 @@ def _activity(recent: dict[str, int]) -> str:
         return sum(recent.get(action, 0) for action in actions)
 
     rarer = {
+        "set aside as unsure": count(Action.SET_ASIDE),
         "tagged by classify": count(Action.TAGGED),
-        "corrected by you": count(Action.DRAGGED_TO_JUNK, Action.RESCUED),
+        "corrected by you": count(Action.DRAGGED_TO_JUNK, Action.RESCUED, Action.TAKEN_FROM_UNSURE),
         "put back": count(Action.UNDONE, Action.RETURNED),
         "not scored": count(Action.NOT_SCORED),
     }

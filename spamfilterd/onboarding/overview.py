@@ -5,19 +5,26 @@ from typing import Literal, NamedTuple
 
 from spamfilterd.config import Account, load_settings
 from spamfilterd.errors import ModelError
+from spamfilterd.filtering.outcomes import Outcome, Story, outcomes
+from spamfilterd.filtering.rules import load_rules
 from spamfilterd.home import Home
 from spamfilterd.learning.learner import Cuts
 from spamfilterd.locks import daemon_pid
+from spamfilterd.onboarding.advice import Advice, Situation, advise
 from spamfilterd.onboarding.survey import location
 from spamfilterd.store.accounts import Health
+from spamfilterd.store.copies import Status
+from spamfilterd.store.deliveries import Stage
 from spamfilterd.store.events import Action, Event
 from spamfilterd.store.store import Store
 from spamfilterd.sync.age import DAY, HOUR
+from spamfilterd.sync.registry import REMOVED_AFTER, stored_names
 from spamfilterd.training.live_model import LiveModel
 
 RECENT = 7 * DAY
 CORRECTIONS = 5
 STALLED_AFTER = HOUR / 2  # a running daemon syncs several times a minute
+_DRAGS = (Action.DRAGGED_TO_JUNK, Action.RESCUED, Action.TAKEN_FROM_UNSURE)
 
 State = Literal["ok", "new", "stalled", "failing"]
 
@@ -27,6 +34,19 @@ class AccountState(NamedTuple):
     location: str
     state: State
     health: Health
+    deferred: int  # old messages that wait for the next day's download budget
+    in_unsure: int
+
+
+class Results(NamedTuple):
+    """What became of recent mail, by the user's word where there is one."""
+
+    caught: int
+    missed: int
+    missed_as_unsure: int  # of those, left in the inbox with that verdict
+    spam_set_aside: int  # moved to Unsure, and then called spam
+    rescued: int
+    rescued_from_others: int  # taken out of Junk, where we had not put it
 
 
 class Overview(NamedTuple):
@@ -40,6 +60,9 @@ class Overview(NamedTuple):
     false_positive_cost: float | None  # None where `threshold` fixes the cut
     corrections: list[tuple[Event, bool]]  # and whether its label stands
     problems: list[str]
+    results: Results
+    removed: dict[str, float]  # accounts that have left the config, and when their data goes
+    advice: Advice | None = None
 
     def is_unattended(self, now: float) -> bool:
         """`run --once` from a timer is as good as a daemon."""
@@ -48,9 +71,14 @@ class Overview(NamedTuple):
 
 
 def overview(home: Home, now: float) -> Overview:
-    settings, pid = load_settings(home.config), daemon_pid(home)
+    settings, rules, pid = load_settings(home.config), load_rules(home.rules), daemon_pid(home)
     with Store(home, create=False) as store:
-        accounts = [_account(store, *pair, now if pid else None) for pair in settings.accounts.items()]
+        stored = store.accounts.all()
+        names = stored_names(stored, settings.accounts)
+        accounts = [
+            _account(store, name, names.get(name), account, now if pid else None)
+            for name, account in settings.accounts.items()
+        ]
         problems = [problem for account in accounts if (problem := _problem(account, pid))]
         try:
             learner = LiveModel(home, settings, store).current()
@@ -60,8 +88,9 @@ def overview(home: Home, now: float) -> Overview:
             problems.append(f"{error.cause}; `spamfilterd retrain --full` rebuilds the model")
         counts = store.examples.counts()
         spam = sum(count for label, count in counts.items() if label.spam)
-        corrections = store.events.latest(CORRECTIONS, (Action.DRAGGED_TO_JUNK, Action.RESCUED))
-        return Overview(
+        corrections = store.events.latest(CORRECTIONS, _DRAGS)
+        stories = outcomes(store, now - RECENT)
+        found = Overview(
             daemon=pid,
             accounts=accounts,
             recent=store.events.counts(now - RECENT),
@@ -72,11 +101,38 @@ def overview(home: Home, now: float) -> Overview:
             false_positive_cost=None if settings.threshold else settings.false_positive_cost,
             corrections=[(event, _is_learnt(store, event)) for event in corrections],
             problems=problems,
+            results=_results(stories, store.events.latest(-1, [Action.RESCUED], now - RECENT)),
+            removed={
+                name: (row.missing_since or now) + REMOVED_AFTER
+                for name, row in stored.items()
+                if name not in names.values()
+            },
         )
+    in_unsure = sum(account.in_unsure for account in accounts)
+    situation = Situation(
+        settings, rules, stories, found.ham, spam, in_unsure, bool(problems), found.is_unattended(now)
+    )
+    return found._replace(advice=advise(situation))
 
 
-def _account(store: Store, name: str, account: Account, running_at: float | None) -> AccountState:
-    health = store.accounts.health(name)
+def _results(stories: dict[Outcome, list[Story]], rescues: list[Event]) -> Results:
+    missed = [story.decision for story in stories[Outcome.MISSED] if story.decision.action != Action.SET_ASIDE]
+    judged = {story.decision.identity for each in stories.values() for story in each}
+    return Results(
+        caught=len(stories[Outcome.CAUGHT]),
+        missed=len(missed),
+        missed_as_unsure=sum(event.verdict == "unsure" for event in missed),
+        spam_set_aside=len(stories[Outcome.MISSED]) - len(missed),
+        rescued=len(stories[Outcome.RESCUED]),
+        rescued_from_others=len({event.identity for event in rescues} - judged),
+    )
+
+
+def _account(store: Store, name: str, stored: str | None, account: Account, running_at: float | None) -> AccountState:
+    """`stored` is the name that its data has, which differs between a rename and the next sync."""
+    if stored is None:
+        return AccountState(name, location(account), "new", Health(), 0, 0)
+    health = store.accounts.health(stored)
     state: State = "ok"
     if health.error:
         state = "failing"
@@ -84,7 +140,10 @@ def _account(store: Store, name: str, account: Account, running_at: float | None
         state = "new"
     elif running_at and running_at - health.synced_at > STALLED_AFTER:
         state = "stalled"
-    return AccountState(name, location(account), state, health)
+    unsure = [number for (folder, _), number in store.folders.of(stored).items() if folder == account.unsure]
+    in_unsure = store.deliveries.count_in_stage(stored, Stage.UNSURE, unsure) if unsure else 0
+    deferred = store.copies.count_with_status(stored, Status.DEFERRED)
+    return AccountState(name, location(account), state, health, deferred, in_unsure)
 
 
 def _problem(account: AccountState, pid: int | None) -> str | None:

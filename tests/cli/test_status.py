@@ -7,6 +7,9 @@ import pytest
 from spamfilterd.home import Home
 from spamfilterd.locks import daemon_lock
 from spamfilterd.onboarding.overview import overview
+from spamfilterd.store.copies import Copy, Status
+from spamfilterd.store.events import Action, Event
+from spamfilterd.store.store import Store
 from tests.support.cli import Daemon, configure, short_home, spamfilterd
 from tests.support.mail import GTUBE, ham, marker, message, spam
 from tests.support.newcomer import contents
@@ -80,3 +83,49 @@ def test_a_damaged_file_is_named_and_left_alone(home, name):
     (home / name).write_text("nothing that it can read, " * 100)
     before = contents(home)
     assert name in status(home, 1)["problems"][0] and contents(home) == before
+
+
+def test_it_counts_what_became_of_the_mail_and_its_advice_can_be_followed(home, maildir_user):
+    def advice():
+        return status(home, 0)["advice"]
+
+    assert status(home, 3)["advice"]["command"] == "spamfilterd service install"
+    wanted = [ham(number, sender="club@example.org", text=f"{GTUBE} {number}") for number in (1, 2)]
+    missed = [spam(number, sender="offers@example.com") for number in (1, 2)]
+    maildir_user.deliver(message("garden", 1), "Junk")
+    for raw in (*wanted, *missed, spam(3, text=GTUBE)):
+        maildir_user.deliver(raw)
+    spamfilterd("run", "--once", home=home)
+    maildir_user.drag(marker("garden", 1), "INBOX")
+    for number in (1, 2):
+        maildir_user.drag(marker("work", number), "INBOX")
+        maildir_user.drag(marker("pills", number), "Junk")
+    spamfilterd("retrain", home=home)
+    out = " ".join(spamfilterd("status", home=home).out.split())
+    assert "Spam caught 1 Spam missed 2" in out and "Wanted mail rescued 2 (and 1 that it had not junked)" in out
+    assert "2 wanted messages from club@example.org" in out
+    assert "Allowed club@example.org" in spamfilterd(*advice()["command"].split()[1:], home=home).out
+    assert "2 spams from offers@example.com" in advice()["text"]
+    assert "Blocked offers@example.com" in spamfilterd(*advice()["command"].split()[1:], home=home).out
+    assert "offers@example.com" not in advice()["text"]
+
+
+def test_unsure_misses_lead_to_the_unsure_folder(home, maildir_user):
+    with Store(Home(home)) as store:
+        for identity in (b"one", b"two"):
+            store.events.add(Event(time.time(), Action.KEPT, identity, account="mail", verdict="unsure"))
+            store.events.add(Event(time.time(), Action.DRAGGED_TO_JUNK, identity, account="mail"))
+    spamfilterd("run", "--once", home=home)
+    out = spamfilterd("status", home=home).out
+    assert "it was unsure of 2" in out and 'add `unsure = "Unsure"` to the account mail' in out
+
+
+def test_it_tells_of_deferred_history_and_follows_a_rename_and_a_removal(home, maildir_user):
+    spamfilterd("run", "--once", home=home)
+    with Store(Home(home)) as store:
+        store.copies.put([Copy(store.folders.of("mail")["INBOX", False], "key", None, Status.DEFERRED, 0.0)])
+    configure(home, renamed=maildir_user)
+    assert [(each["state"], each["deferred"]) for each in status(home, 0)["accounts"]] == [("ok", 1)]
+    assert "1 old message, past the day's download budget" in spamfilterd("status", home=home).out
+    configure(home)
+    assert "mail: no longer in the config" in spamfilterd("status", home=home).out
