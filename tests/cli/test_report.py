@@ -260,6 +260,8 @@ def test_what_really_happened_comes_first_and_the_replay_is_called_one(browser, 
         really = {name: int(page.inner_text(f"#really-{name}")) for name in ("caught", "missed", "rescued", "kept")}
         assert really == {"caught": 43, "missed": 1, "rescued": 1, "kept": 1}
         assert page.locator("#mistakes .subject").all_inner_texts() == ["junked by a rule", "sly"]
+        explained = spamfilterd(*shlex.split(page.inner_text("#missed code"))[1:])
+        assert "sly" in explained.out
         assert "replay" in page.inner_text("#replay h2")
         assert counts(page) == json.loads(spamfilterd("evaluate", "--json", home=lived.home).out)["confusion"]
         page.click("#ham_kept")
