@@ -16,7 +16,7 @@ from spamfilterd.filtering.event_text import counted
 from spamfilterd.filtering.rule_effects import RECENT_DAYS, address_of, changed_by, overruling
 from spamfilterd.filtering.rule_file import OPPOSITE, add_senders, listed, remove_senders, senders_of
 from spamfilterd.filtering.rules import Side, load_rules
-from spamfilterd.filtering.senders import Sender, exact_sender, import_senders, parse_sender
+from spamfilterd.filtering.senders import Sender, exact_sender, import_senders, parse_sender, rules_for
 from spamfilterd.home import Home
 from spamfilterd.message.display import printable
 from spamfilterd.onboarding.terminal import say, say_row
@@ -99,8 +99,12 @@ def _add(home: Home, store: Store, side: Side, senders: list[Sender]) -> None:
     rules = load_rules(home.rules)
     for sender, rule in overruling(rules, senders)[:SHOWN] if side == "block" else ():
         say(f'An allow rule comes first, and "{rule.name}" still lets through some or all mail from {sender}.')
-    if side == "allow" and any(sender.rule(side).matches_address(address) for sender in added for address in own):
+    new = rules_for(side, added)
+    if any(rule.matches_address(address) for rule in new for address in own):
         say("That includes your own address, which spam often forges.")
+    written_to = store.contacts.correspondents() if side == "block" else ()
+    if hit := [Sender("sender", each) for each in sorted(written_to) if any(r.matches_address(each) for r in new)]:
+        say(f"You have written to {_few(hit)}, whose replies will be junked too.")
     if changed:
         _show_effect(home, store, side, changed_by(store, rules, side, list(changed), time.time()))
 
@@ -116,11 +120,11 @@ def _show_effect(home: Home, store: Store, side: Side, events: list[Event]) -> N
         say_row(f'{event.id:>6}  {day}  {event.verdict:6}  "{event.subject}" from {address_of(event)}')
     if len(events) > SHOWN:
         say(f"and {len(events) - SHOWN:,} before those", indent=" " * 8)
-    standing = {move.event for move in store.journal.standing()} if side == "allow" else set()
+    standing = {move.event for move in store.journal.standing(unsure=True) if side == "allow"}
     if junked := [str(event.id) for event in events if event.id in standing]:
-        say(f"Nothing was moved. To bring back what is in Junk: `{command_line(home, 'undo', '--ham', *junked)}`")
+        say(f"No mail was moved. To put those back: `{command_line(home, 'undo', '--ham', *junked)}`")
     else:
-        say("Nothing was moved.")
+        say("No mail was moved.")
 
 
 def _remove(home: Home, store: Store, side: Side, senders: list[Sender]) -> int:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from spamfilterd.filtering.rule_file import senders_of
 from spamfilterd.filtering.rules import Rule, Rules, Side
-from spamfilterd.filtering.senders import Sender
+from spamfilterd.filtering.senders import Sender, rules_for
 from spamfilterd.message.headers import addresses
 from spamfilterd.store.events import Action, Event
 from spamfilterd.store.store import Store
@@ -25,10 +25,7 @@ def address_of(event: Event) -> str:
 
 def changed_by(store: Store, rules: Rules, side: Side, senders: Sequence[Sender], now: float) -> list[Event]:
     """The recent decisions that would have been different, one for each message, oldest first."""
-    new = [
-        *([Rule(side, sender=values)] if (values := tuple(s.value for s in senders if s.key == "sender")) else []),
-        *([Rule(side, domain=values)] if (values := tuple(s.value for s in senders if s.key == "domain")) else []),
-    ]
+    new = rules_for(side, senders)
     stronger = [rule for rule in rules.rule if side == "block" and rule.action == "allow" and senders_of(rule)]
     actions = [action for action in Action if action not in _NO_DECISIONS]
     recent = store.events.latest(-1, actions, now - RECENT_DAYS * 86400, verdicts=("spam", "unsure", "ham"))
@@ -50,7 +47,7 @@ def overruling(rules: Rules, blocked: Sequence[Sender]) -> list[tuple[Sender, Ru
             for sender in blocked:
                 is_wide = sender.key == "domain" or "*" in sender.value
                 if rule.matches_address(sender.example) or (
-                    is_wide and any(map(sender.rule("block").matches_address, allowed))
+                    is_wide and any(map(rules_for("block", [sender])[0].matches_address, allowed))
                 ):
                     found.append((sender, rule))
     return found

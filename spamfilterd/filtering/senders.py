@@ -5,7 +5,7 @@ What cannot be read raises UserError. An entry of a file that cannot be used is 
 
 import glob
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from spamfilterd.errors import UserError
@@ -35,13 +35,16 @@ class Sender(NamedTuple):
         """An address that it matches."""
         return self.value if self.key == "sender" else f"anyone@{self.value}"
 
-    def rule(self, side: Side) -> Rule:
-        return Rule(side, sender=self.value) if self.key == "sender" else Rule(side, domain=self.value)
-
 
 class Imported(NamedTuple):
     senders: dict[Side, list[Sender]]  # a vCard file's stand on both sides
     left_out: list[str]  # each names its line and the reason
+
+
+def rules_for(side: Side, senders: Sequence[Sender]) -> list[Rule]:
+    """One for the addresses and one for the domains, where there are any."""
+    named, domains = (tuple(sender.value for sender in senders if sender.key == key) for key in ("sender", "domain"))
+    return [*([Rule(side, sender=named)] if named else []), *([Rule(side, domain=domains)] if domains else [])]
 
 
 def parse_sender(text: str) -> Sender:

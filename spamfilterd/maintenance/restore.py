@@ -55,7 +55,7 @@ def restore(home: Home, path: str, confirm: Callable[[Manifest], None]) -> Resto
 
 
 def _unpack(path: str, unpacked: Home) -> tuple[Manifest, dict[str, bytes]]:
-    """Writes the data there, and returns the config folder's files. No name in the archive becomes a path."""
+    """Writes the data there, and returns the config folder's files. Only their last names count, so none leads out."""
     try:
         with zipfile.ZipFile(path) as archive:
             manifest = msgspec.json.decode(archive.read(MANIFEST), type=Manifest)

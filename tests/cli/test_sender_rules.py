@@ -62,6 +62,8 @@ def test_a_forgotten_correspondent_stays_forgotten_and_its_replies_are_judged(ru
     maildir_user.deliver(write_to_spammer(1))
     run("run", "--once")
     assert maildir_user.where(marker("pills", 1)) == ["INBOX"]
+    assert "You have written to offers@example.com" in run("block", "example.com").out
+    run("block", "--remove", "example.com")
     assert "Forgot for good that you wrote to offers@example.com" in run("allow", "--remove", latest_number(run)).out
     explained = json.loads(run("explain", "--json", stdin=write_to_spammer(2)).out)
     assert (explained["verdict"], explained["rules"]) == ("spam", [])

@@ -1,7 +1,7 @@
 import pytest
 
 from spamfilterd.errors import UserError
-from spamfilterd.filtering.senders import exact_sender, import_senders, parse_sender
+from spamfilterd.filtering.senders import exact_sender, import_senders, parse_sender, rules_for
 
 PREFS = r"""# whitelist_from commented@example.org
 required_score 5
@@ -59,7 +59,7 @@ def test_what_names_nobody_or_everybody_is_refused(typed):
 
 
 def test_a_wildcard_in_an_address_from_mail_matches_only_itself():
-    rule = exact_sender("*@example.org").rule("block")
+    (rule,) = rules_for("block", [exact_sender("*@example.org")])
     assert rule.matches_address("*@example.org") and not rule.matches_address("friend@example.org")
 
 
