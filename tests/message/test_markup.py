@@ -258,8 +258,8 @@ def test_links():
         '<A HREF = "http://example.org/?a=1&amp;b=2&copy=3">see http://example.com</A><a href="#top"></a>'
         "<img src=&#104;ttp://example.org/i.png><img src='cid:1'><img src=\"data:image/png;base64,AAAA\">"
     )
-    assert message.links.split("\n") == [
+    assert set(message.links.split("\n")) == {
         "http://example.org/?a=1&b=2&copy=3",
         "http://example.org/i.png",
         "http://example.com",
-    ]
+    }

@@ -20,7 +20,11 @@ Facts = tuple[tuple[str, Any], ...]
 STRING = r""""(?:[^"\\\n]++|\\.)*+"?|'(?:[^'\\\n]++|\\.)*+'?"""
 COMMENT = r"/\*.*?(?:\*/|\Z)"
 _DECLARATION = re.compile(rf"""(?:[^;"'(/\\]++|{STRING}|{COMMENT}|\([^()]*+\)|\\.|[(/])++""", re.DOTALL)
-_WHOLE = re.compile(r"""(?:[^"'(/\\]++|"[^"\\\n]*+"|'[^'\\\n]*+'|\([^()]*+\)|/(?!\*))*+""")
+# Without comments, escapes or semicolons inside a value, the few declarations that matter can be picked out at once.
+_SIMPLE_BLOCK = re.compile(
+    r"""(?:[^"'(/\\]++|"[^";\\\n]*+"|'[^';\\\n]*+'|\([^();/]*+(?:/(?!\*)[^();/]*+)*+\)|/(?!\*))*+"""
+)
+_RELEVANT = re.compile(rf";[ \t\r\n\f]*+((?:{'|'.join(PROPERTIES)}|--[^:;]*+)\s*+:[^;]*+)")
 _COMMENT = re.compile(COMMENT, re.DOTALL)
 _ESCAPE = re.compile(r"\\(?:0{0,4}([2-7][0-9a-f])(?![0-9a-f]{4}) ?|([g-z-]))")
 _IMPORTANT = re.compile(r"!\s*+important\Z")
@@ -48,11 +52,9 @@ def read_declarations(block: str, quirks: bool) -> Declarations:
 
 @lru_cache(maxsize=1024)
 def _read_short_block(block: str, quirks: bool) -> Declarations:
-    read = _READ_IF_WHOLE[quirks]
-    found = tuple(filter(None, map(read, block.split(";"))))
-    if _BROKEN in found:  # a semicolon in a string, comment or URL
-        found = tuple([_read_one(quirks, declaration) for declaration in _DECLARATION.findall(block)])
-    return merged(found)
+    is_simple = _SIMPLE_BLOCK.fullmatch(block)
+    pieces = _RELEVANT.findall(f";{block.lower()}") if is_simple else _DECLARATION.findall(block)
+    return merged(map(_READ_ONE[quirks], pieces))
 
 
 def merged(each: Iterable[Declarations]) -> Declarations:
@@ -68,22 +70,13 @@ def merged(each: Iterable[Declarations]) -> Declarations:
     return _shared(tuple(normal.items()), tuple(important.items()), is_indirect)
 
 
-def _read_if_whole(quirks: bool, piece: str) -> Declarations | None:
-    """Takes the text between two semicolons. Gives None if it sets nothing."""
-    if not _WHOLE.fullmatch(piece):
-        return _BROKEN
-    found = _read_one(quirks, piece)
-    return found if found.normal or found.important else None
-
-
 def _read_one(quirks: bool, declaration: str) -> Declarations:
     facts, is_important = read_declaration(declaration, quirks)
     is_indirect = bool(facts) and bool(_INDIRECT.search(declaration.lower()))
     return Declarations((), facts, is_indirect) if is_important else Declarations(facts, (), is_indirect)
 
 
-_BROKEN = Declarations((), (), False)
-_READ_IF_WHOLE = [lru_cache(maxsize=1024)(partial(_read_if_whole, quirks)) for quirks in (False, True)]
+_READ_ONE = [lru_cache(maxsize=4096)(partial(_read_one, quirks)) for quirks in (False, True)]
 _shared = lru_cache(maxsize=1024)(Declarations)
 
 
@@ -100,7 +93,8 @@ def read_declaration(declaration: str, quirks: bool) -> tuple[Facts, bool]:
         return (), False
     if not value.isascii():  # so that Python takes no other character for a space
         value = value.encode("ascii", "replace").decode()
-    value, important = _IMPORTANT.subn("", " ".join(_URL.sub("url()", value).split()))
+    value = " ".join((_URL.sub("url()", value) if "url(" in value else value).split())
+    value, important = _IMPORTANT.subn("", value) if "!" in value else (value, 0)
     value = value.rstrip()[:_VALUE_LENGTH]
     if name.startswith("--"):
         return ((name[:_VALUE_LENGTH], value),), bool(important)
@@ -112,4 +106,4 @@ def read_declaration(declaration: str, quirks: bool) -> tuple[Facts, bool]:
     found = read(value, quirks)
     if found is None:
         return (), False
-    return tuple(zip(facts, found if len(facts) > 1 else [found], strict=True)), bool(important)
+    return ((facts[0], found),) if len(facts) == 1 else tuple(zip(facts, found, strict=True)), bool(important)

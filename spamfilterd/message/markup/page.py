@@ -1,7 +1,4 @@
-"""Walks a parsed page, and gives the text and links that a browser would show. Never fails.
-
-Styles are worked out only for the elements that hold text or could part two words.
-"""
+"""Walks a parsed page, and gives the text and links that a browser would show. Never fails."""
 
 import re
 from typing import NamedTuple
@@ -23,7 +20,6 @@ _TARGET_ATTRIBUTES = {
     **dict.fromkeys(("img", "iframe", "frame", "embed", "script"), "src"),
     "form": "action",
 }
-_NOTABLE = frozenset((*_TARGET_ATTRIBUTES, "blockquote"))
 
 
 class Page(NamedTuple):
@@ -34,10 +30,6 @@ class Page(NamedTuple):
     tags: int  # how many were parsed
 
 
-# An element's look, the id of the block whose lines it is on, and the pieces of text of the link that it is in.
-_Place = tuple[Look, int, list[str] | None]
-
-
 def read_page(source: str, tag_limit: int) -> Page:
     tree = parse_tree(source, tag_limit)
     reader = _PageReader(tree)
@@ -45,9 +37,9 @@ def read_page(source: str, tag_limit: int) -> Page:
     marks = []
     if _LETTERS_OF_A_PREVIEW.match("".join(reader.hidden)):
         marks.append("hidden-text")
-    if not _LETTER.search(text) and (images := reader.visible_images()):
+    if not _LETTER.search(text) and reader.alt_texts:
         marks.append("image-only")
-        text = "\n".join([image.attrs.sget("alt") for image in images])
+        text = "\n".join(reader.alt_texts)
     if tree.overloaded or reader.sheets.overloaded:
         marks.append("overloaded-html")
     anchors = [(target, " ".join("".join(pieces).split())) for target, pieces in reader.anchors]
@@ -57,103 +49,96 @@ def read_page(source: str, tag_limit: int) -> Page:
 class _PageReader:
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
-        self._places: dict[int, _Place] = {}
-        self._images: list[LexborNode] = []
         self.sheets = Sheets(tree)
         self.hidden: list[str] = []
         self.links: list[str] = []
         self.anchors: list[tuple[str, list[str]]] = []
+        self.alt_texts: list[str] = []  # one for each image that is displayed
 
     def read_text(self) -> str:
-        root = self._tree.document.root
-        assert root and root.parent
-        self._places[root.parent.mem_id] = (ROOT_LOOKS[self._tree.quirks], root.mem_id, None)
-        place_of = self._place_of
+        """One loop with no recursion and few calls, since most of the time of reading mail is spent here."""
+        matching = self.sheets.matching if self.sheets.has_rules else None
         pieces: list[str] = []
-        line_block = 0  # the block of the last text, or 0 at the start of a line
-        for node in root.traverse(include_text=True):
+        in_line = False  # whether there is text since the last break
+        look = ROOT_LOOKS[self._tree.quirks]
+        link: list[str] | None = None  # the pieces of text of the open link
+        outside: list[tuple[LexborNode | None, Look, list[str] | None]] = []  # what follows each open element
+        node = self._tree.document.root
+        while True:
+            if node is None:  # the end of an element
+                if not outside:
+                    break
+                if in_line and look.is_block:
+                    pieces.append(_BREAK)
+                    in_line = False
+                node, look, link = outside.pop()
+                continue
+
             text = node.text_content
-            if text is None:
-                tag = node.tag
-                if tag in _NOTABLE:
-                    if tag != "blockquote":
-                        self._note_target(node, tag)
-                    elif not place_of(node)[0].removed:
-                        pieces.append(f"{_BREAK}> ")
-                        line_block = 0
-                if line_block and tag != "-comment":
-                    look = place_of(node)[0]
-                    if look.is_block:
-                        pieces.append(_BREAK)
-                        line_block = 0
-                    elif look.stands_apart or (tag == "img" and not look.removed):
-                        pieces.append(" ")
-            elif line_block or not text.isspace():
-                look, block, link = place_of(node.parent)  # type: ignore[arg-type]
-                if look.hidden:
+            if text is not None:
+                if not in_line and text.isspace():
+                    pass
+                elif look.hidden:
                     if look.is_content:
                         self.hidden.append(text)
                     if look.leaves_gap:
                         pieces.append(" ")
-                    continue
-                if line_block and block != line_block:
-                    pieces.append(_BREAK)
-                    line_block = 0
-                    if text.isspace():
-                        continue
-                line_block = block
-                if look.keeps_lines:
-                    text = text.replace("\n", _BREAK)
-                if look.reversed:  # left for `cleaning` to undo, like the same override in plain text
-                    text = f"\u202e{text}\u202c"
-                pieces.append(text)
-                if link is not None:
-                    link.append(text)
-        return "".join(pieces).replace("\n", " ").replace(_BREAK, "\n").replace("\u202c\u202e", "")
+                else:
+                    if look.keeps_lines:
+                        text = text.replace("\n", _BREAK)
+                    if look.reversed:  # left for `cleaning` to undo, like the same override in plain text
+                        text = f"\u202e{text}\u202c"
+                    pieces.append(text)
+                    in_line = True
+                    if link is not None:
+                        link.append(text)
+                node = node.next
+                continue
 
-    def visible_images(self) -> list[LexborNode]:
-        return [image for image in self._images if not self._place_of(image)[0].removed]
-
-    def _note_target(self, node: LexborNode, tag: str) -> None:
-        attributes = node.attributes
-        target = (attributes.get(_TARGET_ATTRIBUTES[tag]) or attributes.get("xlink:href") or "").strip()
-        if tag == "img":
-            self._images.append(node)
-        if not target or target.startswith(("cid:", "data:", "#")):
-            return
-        target = target.replace("\n", "").replace("\t", "").replace(" ", "%20")
-        if tag.rstrip(RENAMED) == "a":
-            look, block, _ = self._place_of(node)
-            if look.removed:
-                return
-            pieces: list[str] = []
-            self._places[node.mem_id] = (look, block, pieces)
-            self.anchors.append((target, pieces))
-        self.links.append(target)
-
-    def _place_of(self, node: LexborNode) -> _Place:
-        """Styles the element, and those of its ancestors that have not been styled yet."""
-        places = self._places
-        unstyled = []
-        while not (place := places.get(address := node.mem_id)):
-            unstyled.append((node, address))
-            node = node.parent  # type: ignore[assignment]
-        if not unstyled:
-            return place
-        look, block, link = place
-        matching = self.sheets.matching if self.sheets.has_rules else None
-        for node, address in reversed(unstyled):
+            tag, child = node.tag or "", node.first_child
+            if child is None and (tag == "-comment" or not (in_line or tag in _TARGET_ATTRIBUTES)):
+                node = node.next
+                continue
+            attributes = node.attributes
+            own = look
             if not look.removed:
-                tag, attributes = node.tag or "", node.attributes
                 matched = matching(node, tag, attributes) if matching else ()
                 if attributes:
                     implied = "" if STYLING_ATTRIBUTES.isdisjoint(attributes) else attribute_style(tag, attributes)
                     style = attributes.get("style") or ""
+                    look_of = cached_element_look if len(style) < CACHED_LENGTH else element_look
+                    own = look_of(look, tag[:20], implied, matched, style)
                 else:
-                    implied = style = ""
-                look_of = cached_element_look if len(style) + len(tag) < CACHED_LENGTH else element_look
-                look = look_of(look, tag, implied, matched, style)
-                if look.is_block:
-                    block = address
-            place = places[address] = (look, block, link)
-        return place
+                    own = cached_element_look(look, tag[:20], "", matched, "")
+                if own.is_block:
+                    if tag == "blockquote":
+                        pieces.append(f"{_BREAK}> ")
+                    elif in_line:
+                        pieces.append(_BREAK)
+                    in_line = False
+                elif in_line and (own.stands_apart or (tag == "img" and not own.removed)):
+                    pieces.append(" ")
+            own_link = self._note_target(tag, attributes, own) if tag in _TARGET_ATTRIBUTES else None
+            if child is None:
+                node = node.next
+            else:
+                outside.append((node.next, look, link))
+                node, look = child, own
+                if own_link is not None:
+                    link = own_link
+        return "".join(pieces).replace("\n", " ").replace(_BREAK, "\n").replace("\u202c\u202e", "")
+
+    def _note_target(self, tag: str, attributes: dict[str, str | None], look: Look) -> list[str] | None:
+        """For a link that is displayed, gives the list that is to collect its text."""
+        target = (attributes.get(_TARGET_ATTRIBUTES[tag]) or attributes.get("xlink:href") or "").strip()
+        is_link = tag.rstrip(RENAMED) == "a"
+        if tag == "img" and not look.removed:
+            self.alt_texts.append(attributes.get("alt") or "")
+        if not target or target.startswith(("cid:", "data:", "#")) or (is_link and look.removed):
+            return None
+        target = target.replace("\n", "").replace("\t", "").replace(" ", "%20")
+        self.links.append(target)
+        if not is_link:
+            return None
+        self.anchors.append((target, []))
+        return self.anchors[-1][1]

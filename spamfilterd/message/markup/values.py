@@ -4,6 +4,7 @@ Values are in lower case. Relative units are resolved for a desktop window.
 """
 
 import re
+from functools import lru_cache
 
 Colour = tuple[float, float, float, float]  # red, green and blue from 0 to 255, and alpha from 0 to 1
 
@@ -20,6 +21,7 @@ _PIXELS = {
 }  # fmt: skip
 _EMS = {"em": 1.0, "ex": 0.5, "ch": 0.5, "lh": 1.2}
 _HEX = re.compile(r"#[0-9a-f]{6}")
+_RGB = re.compile(r"rgb\({0}, ?{0}, ?{0}\)".format(r"(25[0-5]|2[0-4]\d|1?\d?\d)"), re.ASCII)
 _NOT_HEX = re.compile(r"[^0-9a-f]")
 
 
@@ -47,6 +49,9 @@ def read_length(value: str, quirks: bool = False, whole: float = WINDOW_WIDTH, e
 def _calculated(value: str, whole: float, em: float) -> str:
     """Replaces calc(), min(), max() and clamp() by their results, innermost first."""
 
+    if "(" not in value:
+        return value
+
     def total(expression: str) -> float:
         result, term, operator = 0.0, 0.0, "+"
         for token in expression.replace("*", " * ").replace("/", " / ").split():
@@ -73,10 +78,14 @@ def _calculated(value: str, whole: float, em: float) -> str:
     return value
 
 
+@lru_cache(maxsize=512)
 def read_colour(value: str) -> Colour | None:
+    """The two usual forms are read here, since tinycss2 is slow."""
     if _HEX.fullmatch(value):
         red, green, blue = bytes.fromhex(value[1:])
         return red, green, blue, 1.0
+    if rgb := _RGB.fullmatch(value):
+        return int(rgb[1]), int(rgb[2]), int(rgb[3]), 1.0
     from tinycss2.color4 import Color, parse_color
 
     try:

@@ -34,6 +34,7 @@ _INHERITED = {
     "invisible": False, "colour": BLACK, "fill": None, "outlined": False, "painted_text": False, "keeps_lines": False,
     "right_to_left": False, "far_indent": False, "font_size": (DEFAULT_FONT_SIZE, 0),
 }  # fmt: skip
+_SPECIAL_TAGS = NOT_CONTENT | REPLACED | {"body", "table", "details", "summary", "svg", "text", "foreignObject"}
 _BOX_HAZARDS = (
     "clips_x", "clips_y", "position", "far_margin_top", "far_margin_left", "far_translation", "clip_path",
     "skips_content",
@@ -80,9 +81,10 @@ ROOT_LOOKS = {quirks: Look(quirks) for quirks in (False, True)}
 
 def element_look(parent: Look, tag: str, implied: str, matched: tuple[Declarations, ...], style: str) -> Look:
     """Takes the CSS that its attributes imply, the style sheets' declarations for it, and its `style` attribute."""
-    own_tag = tag.rstrip(RENAMED)[:20]
+    own_tag = tag.rstrip(RENAMED)
     default = read_declarations(f"{TAG_STYLES.get(own_tag, '')};{implied}", True)
-    return _child_look(parent, own_tag, (default, *matched, read_declarations(style, parent.quirks)))
+    kind = own_tag if own_tag in _SPECIAL_TAGS else ""  # the others share their cached looks
+    return _child_look(parent, kind, (default, *matched, read_declarations(style, parent.quirks)))
 
 
 cached_element_look = lru_cache(maxsize=1024)(element_look)
