@@ -3,7 +3,6 @@
 import re
 import unicodedata
 
-from spamfilterd.message.direction import RIGHT_TO_LEFT_OVERRIDE, undo_overrides
 from spamfilterd.message.letters import plain_letters, without_stray_marks
 from spamfilterd.message.lookalikes import fold_lookalikes
 
@@ -56,7 +55,9 @@ def _clean_enough(text: str, limit: int, from_end: bool) -> tuple[str, bool]:
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     was_reversed = False
-    if RIGHT_TO_LEFT_OVERRIDE in text:
+    if "\u202e" in text:  # a right-to-left override
+        from spamfilterd.message.direction import undo_overrides
+
         text, written = undo_overrides(text), text
         was_reversed = _INVISIBLE.sub("", text) != _INVISIBLE.sub("", written)
     # Cleaning shrinks text, usually by little. Padding must not push the words out, so take more until there is enough.

@@ -2,8 +2,7 @@
 
 import re
 
-RIGHT_TO_LEFT_OVERRIDE = "\u202e"
-
+_OVERRIDE = "\u202e"
 _CONTROL = re.compile("([\u202a-\u202e\u2066-\u2069])")
 _CLOSERS = "\u202c\u2069"
 _DEPTH_LIMIT = 125  # UAX 9, BD2
@@ -14,7 +13,7 @@ _MIRRORED = str.maketrans("()[]{}<>", ")(][}{><")
 
 def undo_overrides(text: str) -> str:
     """An override lasts to the end of its line. Hebrew and Arabic under one read as they are written, so they stay."""
-    return "\n".join([_in_reading_order(line) if RIGHT_TO_LEFT_OVERRIDE in line else line for line in text.split("\n")])
+    return "\n".join([_in_reading_order(line) if _OVERRIDE in line else line for line in text.split("\n")])
 
 
 def _in_reading_order(line: str) -> str:
@@ -31,7 +30,7 @@ def _in_reading_order(line: str) -> str:
             if len(stack) > 1:
                 close()
         elif len(stack) < _DEPTH_LIMIT:
-            stack.append((control == RIGHT_TO_LEFT_OVERRIDE and is_latin, []))
+            stack.append((control == _OVERRIDE and is_latin, []))
         is_reversed, pieces = stack[-1]
         is_backwards = is_reversed and 2 * len(_RIGHT_TO_LEFT_LETTER.findall(run)) <= len(_LETTER.findall(run))
         pieces.append(run[::-1].translate(_MIRRORED) if is_backwards else run)
