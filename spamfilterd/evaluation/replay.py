@@ -4,7 +4,8 @@ Everything happens in memory, so the user's model is left alone. Only a damaged 
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,8 @@ from numpy.typing import NDArray
 
 from spamfilterd.config import Settings
 from spamfilterd.evaluation.users import USERS, Simulation
+from spamfilterd.features.cache import FeatureCache
+from spamfilterd.features.extract import BATCH, featurise
 from spamfilterd.learning.labels import Example, Label
 from spamfilterd.learning.learner import Learner
 from spamfilterd.message.record import Message
@@ -50,13 +53,13 @@ def replay(
 
     `on_scored` is given each item's position, the model that has just scored it, and its score less the spam cut.
     """
-    log = MemoryLog()
-    trainer = Trainer(log, settings, starter)
+    log, cache = MemoryLog(), FeatureCache(settings.use_headers)
+    trainer = Trainer(log, settings, starter, featuriser=cache.featurise)
     learner = trainer.untrained()
     user = None if feedback == "full" else Simulation(USERS[feedback], seed)
     due: defaultdict[int, list[tuple[Example, int]]] = defaultdict(list)
     scores, verdicts, spam_cuts = [], [], []
-    for position, item in enumerate(items):
+    for position, item in enumerate(_read_ahead(items, cache)):
         score = float(learner.scores([item.message])[0])
         cuts = learner.cuts(settings.false_positive_cost, settings.threshold)
         scores.append(score)
@@ -76,4 +79,13 @@ def replay(
             if trainer.is_fit_due(learner):
                 trainer.evict()
                 learner = trainer.fit(learner).learner
+    learner.featuriser = featurise  # lets the cache go
     return Replay(np.array(scores), verdicts, np.array(spam_cuts), learner)
+
+
+def _read_ahead(items: Iterable[Item], cache: FeatureCache) -> Iterator[Item]:
+    """Features cost a quarter as much in batches as singly, and depend on no label."""
+    remaining = iter(items)
+    while batch := list(islice(remaining, BATCH)):
+        cache.add([item.message for item in batch])
+        yield from batch

@@ -5,7 +5,7 @@ the repeats. The low bits of a key are its bucket.
 """
 
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, lru_cache
 from typing import NamedTuple
 
@@ -36,6 +36,9 @@ class Features(NamedTuple):
         starts = self.sizes.cumsum()[number :: len(VIEWS)] - sizes
         spans = zip(starts.tolist(), sizes.tolist(), strict=True)
         return np.concatenate([self.buckets[start : start + size] for start, size in spans]), sizes[:, None]
+
+
+Featuriser = Callable[[Sequence[Message], bool], Features]
 
 
 def view_salt(number: int) -> int:

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from spamfilterd.features.extract import BATCH, BUCKETS, Features, featurise
+from spamfilterd.features.extract import BATCH, BUCKETS, Features, Featuriser, featurise
 from spamfilterd.features.facts import Source
 from spamfilterd.features.views import FITTED, MEMORY_VIEW, VIEW_EXPERTS, VIEW_WEIGHTS
 from spamfilterd.home import bundled
@@ -84,6 +84,7 @@ class Learner:
         self.use_headers = use_headers
         self.starter = load_starter(starter) if starter else None
         self.aim = aim
+        self.featuriser: Featuriser = featurise  # a replay puts its cache here
         self.tally = Tally()
         self.history = History()
         # A row for each label: the calibration's inputs before it was learnt, then 1 for spam.
@@ -121,7 +122,7 @@ class Learner:
         scores = np.empty(len(messages))
         for start in range(0, len(messages), BATCH):
             batch = messages[start : start + BATCH]
-            scores[start : start + BATCH] = self.read(batch, featurise(batch, self.use_headers)).scores
+            scores[start : start + BATCH] = self.read(batch, self.featuriser(batch, self.use_headers)).scores
         return scores
 
     def starter_scores(self, features: Features) -> Floats:
@@ -162,7 +163,7 @@ class Learner:
 
     def judgement(self, message: Message, score: float, cuts: Cuts) -> Judgement:
         """The starter's opinion counts beside the score, because the user's experts cannot drag it with them."""
-        features = featurise([message], self.use_headers)
+        features = self.featuriser([message], self.use_headers)
         prior, source, margin = float(self.starter_scores(features)[0]), features.sources[0], score - cuts.spam
         suspected = margin >= -tuning.NEAR_THE_CUT or (score >= cuts.ham and prior >= 0)
         vouched = prior < tuning.VOUCHED and bool(source.account) and not self.history.is_unwanted(source)
@@ -175,7 +176,7 @@ class Learner:
     def learn(self, example: Example, *, seen_before: bool = False) -> None:
         """`seen_before`: the message has been learnt already, so its score is no evidence."""
         message, label = example
-        features = featurise([message], self.use_headers)
+        features = self.featuriser([message], self.use_headers)
         reading, source, sign = self.read([message], features), features.sources[0], 1 if label.spam else -1
         inputs = reading.inputs
         self.tally = self.tally.plus(label)

@@ -11,7 +11,7 @@ from functools import reduce
 
 import numpy as np
 
-from spamfilterd.features.extract import BATCH, BUCKETS, Features, featurise
+from spamfilterd.features.extract import BATCH, BUCKETS, Features, Featuriser, featurise
 from spamfilterd.features.views import FITTED, VIEW_EXPERTS
 from spamfilterd.learning import tuning
 from spamfilterd.learning.history import key_of
@@ -31,12 +31,14 @@ def refit(
     aim: Aim = Aim(),  # noqa: B008
     previous: Learner | None = None,
     jobs: int = 1,
+    featuriser: Featuriser = featurise,
 ) -> Learner:
     """Takes examples in arrival order. `previous` has already learnt them, and hands on its evidence."""
     learner = Learner.fresh(use_headers=use_headers, starter=starter, aim=aim)
+    learner.featuriser = featuriser
     if not len(examples):
         return learner
-    labels, senders, batches = _read(examples, use_headers, jobs)
+    labels, senders, batches = _read(examples, learner, jobs)
     learner.tally = reduce(Tally.plus, labels, Tally())
     learner.own = own_model(_inverse_frequencies(batches, len(labels)))
     sources = [source for batch in batches for source in batch.sources]
@@ -66,7 +68,7 @@ def refit(
     return learner
 
 
-def _read(examples: Sequence[Example], use_headers: bool, jobs: int) -> tuple[list[Label], list[str], list[Features]]:
+def _read(examples: Sequence[Example], learner: Learner, jobs: int) -> tuple[list[Label], list[str], list[Features]]:
     """Reads the examples once, in this thread, and keeps only their features."""
     labels: list[Label] = []
     senders: list[str] = []
@@ -77,7 +79,7 @@ def _read(examples: Sequence[Example], use_headers: bool, jobs: int) -> tuple[li
             labels += more
             senders += [message.sender for message in messages]
             parts = [messages[at : at + BATCH] for at in range(0, len(messages), BATCH)]
-            features += (pool.map if jobs > 1 else map)(featurise, parts, [use_headers] * len(parts))
+            features += (pool.map if jobs > 1 else map)(learner.featuriser, parts, [learner.use_headers] * len(parts))
     return labels, senders, features
 
 

@@ -8,6 +8,7 @@ from functools import partial
 from typing import NamedTuple, Protocol
 
 from spamfilterd.config import Settings
+from spamfilterd.features.extract import Featuriser, featurise
 from spamfilterd.learning.labels import Example
 from spamfilterd.learning.learner import Aim, Learner, starter_path
 from spamfilterd.store.examples import Entry, Logged
@@ -44,13 +45,22 @@ class Trainer:
     them, and `fit_size` counts those in the fit.
     """
 
-    def __init__(self, log: ExampleLog, settings: Settings, starter: str | None, jobs: int = 1) -> None:
+    def __init__(
+        self,
+        log: ExampleLog,
+        settings: Settings,
+        starter: str | None,
+        jobs: int = 1,
+        featuriser: Featuriser = featurise,
+    ) -> None:
+        self._featuriser = featuriser
         self._log, self._settings, self._starter, self._jobs = log, settings, starter, jobs
 
     def untrained(self) -> Learner:
         learner = Learner.fresh(
             use_headers=self._settings.use_headers, starter=self._starter, aim=aim_for(self._settings)
         )
+        learner.featuriser = self._featuriser
         learner.notes = _notes(through=0, fit_size=0)
         return learner
 
@@ -103,6 +113,7 @@ class Trainer:
             aim=aim_for(self._settings),
             previous=previous,
             jobs=self._jobs,
+            featuriser=self._featuriser,
         )
 
     def _teach(self, learner: Learner, entries: Sequence[Entry], *, seen_before: bool = False) -> None:
