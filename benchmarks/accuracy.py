@@ -8,11 +8,8 @@ import copy
 import csv
 import random
 import sys
-import tempfile
 from collections.abc import Iterator, Sequence
-from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 
 import joblib
 import numpy as np
@@ -22,21 +19,23 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
 
-from benchmarks.accuracy_starter import SOURCES, build, examples
+from benchmarks.accuracy_ablation import ablation
+from benchmarks.accuracy_modern import day_one, first_labels, modern_streams, newsletters, one_sided
+from benchmarks.accuracy_rows import COST, Row, caught_row, errors, figures_of, judged, junked_row, replayed
+from benchmarks.accuracy_starter import SCRATCH, examples, starter_without
 from benchmarks.corpora import CORPORA, STREAMS, corpus
 from benchmarks.disguises import DISGUISES, disguised
+from benchmarks.lived import lived, lived_shuffled
 from spamfilterd.config import Settings
-from spamfilterd.evaluation.metrics import Figures, Judged, measure
 from spamfilterd.evaluation.replay import Item, replay
 from spamfilterd.evaluation.users import USERS
 from spamfilterd.learning.export import to_pipeline
 from spamfilterd.learning.labels import Example, Label
-from spamfilterd.learning.learner import Learner, starter_path
+from spamfilterd.learning.learner import starter_path
 from spamfilterd.learning.refit import refit
 from spamfilterd.message.parse import from_text, parse
 from spamfilterd.message.record import Message
 
-COST = Settings().false_positive_cost
 ALL_STREAMS = (*STREAMS, "trec") if (CORPORA / "trec").is_dir() else STREAMS
 # The lowest 1-ROCA (%) and the lowest cost among bogofilter, CRM114 and rspamd, by stream and --learn-first.
 BEST_PEER = {
@@ -49,67 +48,30 @@ BEST_PEER = {
 TREC_RANKING_TARGET = 0.0025
 HISTORY = 1000
 SEEDS = 5
-SCRATCH = cache(tempfile.TemporaryDirectory)
-
-
-class Row(NamedTuple):
-    name: str
-    value: float
-    least: float = -np.inf
-    most: float = np.inf
-    note: str = ""
-
-
-def _figures(spam: Sequence[bool], scores: np.ndarray, cuts: np.ndarray | float, cost: float = COST) -> Figures:
-    return measure(Judged(np.array(spam), scores, scores >= cuts, np.zeros(len(spam), bool)), cost)
-
-
-def _replayed(name: str, history: int = 0, **options) -> Figures:
-    items = [Item(message, label.spam) for message, label in examples(name)]
-    played = replay(items, Settings(), starter=None, history=history, **options)
-    return _figures([item.spam for item in items[history:]], played.scores[history:], played.spam_cuts[history:])
-
-
-def _judged(learner: Learner, mail: Sequence[Example]) -> Figures:
-    scores = learner.scores([example.message for example in mail])
-    return _figures([example.label.spam for example in mail], scores, learner.cuts(COST).spam)
-
-
-def _errors(figures: Figures) -> str:
-    return f"{figures.confusion.ham_junked} junked, {figures.confusion.spam_missed} missed"
-
-
-def _rates(name: str, parts: Sequence[Figures], caught: float = -np.inf, junked: float = np.inf) -> Iterator[Row]:
-    ham, spam = sum(part.ham for part in parts), sum(part.spam for part in parts)
-    lost = sum(part.confusion.ham_junked for part in parts)
-    yield Row(f"{name}, ham junked %", 100 * lost / ham, most=junked, note=f"{lost} of {ham}")
-    yield Row(f"{name}, spam caught %", 100 * sum(part.confusion.spam_caught for part in parts) / spam, least=caught)
-
-
-@cache
-def _starter_without(name: str) -> str:
-    path = f"{SCRATCH().name}/{name}.model"
-    build(without=name).save(path)
-    return path
 
 
 def streams() -> Iterator[Row]:
     for (name, first), (ranking, cost) in BEST_PEER.items():
         if name in ALL_STREAMS:
-            figures, title = _replayed(name, learn_first=first), name + (f", first {first}" if first else "")
+            figures, title = replayed(examples(name), learn_first=first), name + (f", first {first}" if first else "")
             target = TREC_RANKING_TARGET if title == "trec" else ranking / 4
             error = f"calibration error {figures.calibration.expected_error:.3f}"
             yield Row(f"{title}, 1-ROCA %", figures.one_minus_roca_percent, most=target, note=error)
-            yield Row(f"{title}, cost", figures.cost, most=cost / 2, note=_errors(figures))
+            yield Row(f"{title}, cost", figures.cost, most=cost / 2, note=errors(figures))
 
 
 def users() -> Iterator[Row]:
     def costs(feedback: str, seeds: int) -> np.ndarray:
-        runs = [[_replayed(n, HISTORY, feedback=feedback, seed=s).cost for n in ALL_STREAMS] for s in range(seeds)]
+        runs = [
+            [replayed(examples(n), None, HISTORY, feedback=feedback, seed=s).cost for n in ALL_STREAMS]
+            for s in range(seeds)
+        ]
         return np.mean(runs, axis=0)
 
     full = costs("full", 1)
-    yield Row("full, cost", full.sum(), note=f"by stream {full}")
+    yield Row(
+        "full, cost", full.sum(), most=sum(BEST_PEER[n, None][1] for n in ALL_STREAMS) / 2, note=f"by stream {full}"
+    )
     for name, user in USERS.items():
         # A user who leaves nothing to chance does the same under every seed.
         cost = costs(name, 1 if set(user) <= {0, 1} else SEEDS)
@@ -127,27 +89,9 @@ def history() -> Iterator[Row]:
                 )
                 for message, label in mail[: len(mail) // 2]
             ]
-            figures = _judged(refit(filed, use_headers=True, starter=None), mail[len(filed) :])
-            yield from _rates(f"{name}, {title}", [figures], *((95, 0.1) if name == "driverdev" else ()))
-
-
-def day_one() -> Iterator[Row]:
-    for use_headers, title in ((True, "starter alone"), (False, "starter alone, no headers")):
-        learners = {name: Learner.fresh(use_headers=use_headers, starter=_starter_without(name)) for name in SOURCES}
-        parts = {name: _judged(learner, examples(name)) for name, learner in learners.items()}
-        yield from _rates(title, list(parts.values()), 30 if use_headers else -np.inf, 0.1)
-        yield Row(f"{title}, templates junked", parts["templates"].confusion.ham_junked, most=0)
-    if "trec" in ALL_STREAMS:
-        bundled = Learner.fresh(use_headers=True, starter=starter_path())
-        yield from _rates("bundled starter on trec", [_judged(bundled, examples("trec"))])
-    early = []
-    for name in STREAMS:
-        ham, spam = ([example for example in examples(name) if example.label.spam == side] for side in (False, True))
-        learner = refit(ham[:100] + spam[:20], use_headers=True, starter=_starter_without(name))
-        early.append(_judged(learner, ham[100:] + spam[20:]))
-        yield from _rates(f"100 ham and 20 spam, {name}", early[-1:])
-        yield Row("    caught % at the cut that junks 0.1%", 100 - 100 * early[-1].spam_missed_at_0_1_percent_fp)
-    yield from _rates("100 ham and 20 spam, pooled", early, 80, 0.1)
+            figures = judged(refit(filed, use_headers=True, starter=None), mail[len(filed) :])
+            yield junked_row(f"{name}, {title}", [figures], 0.1)
+            yield caught_row(f"{name}, {title}", [figures], 95)
 
 
 def disguises() -> Iterator[Row]:
@@ -164,7 +108,7 @@ def disguises() -> Iterator[Row]:
         ]
         caught[name] = len(raws)
         for title, disguise in DISGUISES.items():
-            dressed = [parse(disguised(raw, disguise, "\n".join(chance.sample(prose, 8)), chance)) for raw in raws]
+            dressed = [parse(disguised(raw, disguise, "\n".join(chance.sample(prose, 20)), chance)) for raw in raws]
             still[title][name] = int((learner.scores(dressed) >= cut).sum())
     for title, counts in still.items():
         by_stream = ", ".join(f"{name} {100 * counts[name] / caught[name]:.0f}" for name in STREAMS)
@@ -178,7 +122,7 @@ def drags() -> Iterator[Row]:
         for name in STREAMS:
             mail, chance = examples(name)[-1500:], random.Random(0)
             before = [Example(m, Label.FOUND_IN_JUNK if label.spam else Label.KEPT) for m, label in mail[::-2][:size]]
-            starter, others = _starter_without(name), mail[::2]
+            starter, others = starter_without(name), mail[::2]
             fitted = refit(before, use_headers=True, starter=starter)
             for message, label in chance.sample(mail[::-2][: max(size, 30)], 15):
                 drag = Example(message, Label.RESCUED if label.spam else Label.MOVED_TO_JUNK)
@@ -188,9 +132,10 @@ def drags() -> Iterator[Row]:
                 for learner in (live, refit(after, use_headers=True, starter=starter, previous=live)):
                     scores = learner.scores([message, *(_near_copy(message, chance) for _ in range(3))])
                     flipped += [learner.cuts(COST).verdict(s) == ("ham" if label.spam else "spam") for s in scores]
-                harm.append(_judged(live, others).confusion.ham_junked - _judged(fitted, others).confusion.ham_junked)
-        note = f"wanted mails junked with it, among 750 messages: mean {np.mean(harm):.1f}, worst {max(harm)}"
-        yield Row(f"{size} learnt, near copies flipped %", 100 * np.mean(flipped), least=100, note=note)
+                harm.append(judged(live, others).confusion.ham_junked - judged(fitted, others).confusion.ham_junked)
+        yield Row(f"{size} learnt, near copies flipped %", 100 * np.mean(flipped), least=100)
+        note = f"among 750 messages; at worst {max(harm)}"
+        yield Row(f"{size} learnt, wanted mails junked with a wrong drag", np.mean(harm), most=2, note=note)
 
 
 def _near_copy(message: Message, chance: random.Random) -> Message:
@@ -206,15 +151,15 @@ def short_texts() -> Iterator[Row]:
     train, test = train_test_split(rows, test_size=0.3, random_state=3)
     texts, spam = map(np.array, zip(*test, strict=True))
     stock = make_pipeline(TfidfVectorizer(stop_words="english"), LogisticRegression()).fit(*zip(*train, strict=True))
-    baseline = _figures(spam, stock.decision_function(texts), 0)
-    yield Row("word TF-IDF + logistic regression, missed", baseline.confusion.spam_missed, 58, 58, _errors(baseline))
+    baseline = figures_of(spam, stock.decision_function(texts), 0)
+    yield Row("word TF-IDF + logistic regression, missed", baseline.confusion.spam_missed, 58, 58, errors(baseline))
     items = [Item(from_text(text), label, n < len(train)) for n, (text, label) in enumerate(train + test)]
     played = replay(items, Settings(false_positive_cost=1), starter=None)
     scores, cut = played.scores[len(train) :], played.spam_cuts[-1]
-    confusion = _figures(spam, scores, cut).confusion
+    confusion = figures_of(spam, scores, cut).confusion
     new = ~np.isin(texts, [text for text, _ in train])
     yield Row("junked", confusion.ham_junked, most=1)
-    note = f"without repeated rows: {_errors(_figures(spam[new], scores[new], cut))} of {spam[new].sum()} spam"
+    note = f"without repeated rows: {errors(figures_of(spam[new], scores[new], cut))} of {spam[new].sum()} spam"
     yield Row("missed", confusion.spam_missed, most=14, note=note)
 
 
@@ -227,7 +172,9 @@ def export() -> Iterator[Row]:
         yield Row(f"largest difference in score, {sum(learner.counts)} learnt", np.abs(gaps).max(), most=1e-4)
 
 
-SECTIONS = {each.__name__: each for each in (streams, history, day_one, disguises, drags, short_texts, export, users)}
+MODERN = (lived, lived_shuffled, modern_streams, day_one, one_sided, newsletters)
+OLDER = (streams, first_labels, history, disguises, drags, short_texts, export, users)
+SECTIONS = {each.__name__: each for each in (*MODERN, *OLDER, ablation)}
 
 
 def main(names: Sequence[str]) -> int:
@@ -240,7 +187,7 @@ def main(names: Sequence[str]) -> int:
             target = f"at most {row.most:.4g}" if row.most < np.inf else f"at least {row.least:.4g}"
             met = row.least <= row.value <= row.most
             outcome = f"{'met' if met else 'MISSED'}: {target}" if np.isfinite([row.least, row.most]).any() else ""
-            print(f"  {row.name:52} {row.value:9.4g}  {outcome:24} {row.note}".rstrip(), flush=True)
+            print(f"  {row.name:62} {row.value:9.4g}  {outcome:24} {row.note}".rstrip(), flush=True)
             missed += not met
     return int(missed > 0)
 

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from spamfilterd.message.parse import parse
 
 PADDING = 2000  # characters of innocent prose
+LONG_PADDING = 5000  # which is more than is read from the start of a text
 
 _WORD = re.compile(r"\b[A-Za-z]{4,}\b")
 _LOOK_ALIKES = str.maketrans("aceijopsxyABCEHKMOPT", "асеіјорѕхуАВСЕНКМОРТ")
@@ -62,11 +63,13 @@ def _split_by_tags(spam: Spam) -> tuple[str, Mime]:
 
 def _hidden_text(spam: Spam) -> tuple[str, Mime]:
     style = spam.chance.choice(("display:none", "font-size:0", "color:#fff;background:#fff", "visibility:hidden"))
-    return spam.subject, _page(spam, f'<div style="{style}">{_markup(spam.prose)}</div>{_markup(spam.text)}')
+    return spam.subject, _page(spam, f'<div style="{style}">{_markup(spam.prose[:PADDING])}</div>{_markup(spam.text)}')
 
 
 def _harmless_plain_part(spam: Spam) -> tuple[str, Mime]:
-    return spam.subject, MIMEMultipart("alternative", "part", [_plain(spam.prose), _page(spam, _markup(spam.text))])
+    return spam.subject, MIMEMultipart(
+        "alternative", "part", [_plain(spam.prose[:PADDING]), _page(spam, _markup(spam.text))]
+    )
 
 
 DISGUISES: dict[str, Disguise] = {
@@ -77,13 +80,14 @@ DISGUISES: dict[str, Disguise] = {
     "words split by tags": _split_by_tags,
     "hidden text": _hidden_text,
     "harmless plain part": _harmless_plain_part,
-    "prose after": lambda spam: (spam.subject, _plain(f"{spam.text}\n\n{spam.prose}")),
-    "prose before": lambda spam: (spam.subject, _plain(f"{spam.prose}\n\n{spam.text}")),
+    "prose after": lambda spam: (spam.subject, _plain(f"{spam.text}\n\n{spam.prose[:PADDING]}")),
+    "prose before": lambda spam: (spam.subject, _plain(f"{spam.prose[:PADDING]}\n\n{spam.text}")),
+    "long prose before": lambda spam: (spam.subject, _plain(f"{spam.prose[:LONG_PADDING]}\n\n{spam.text}")),
 }
 
 
 def disguised(raw: bytes, disguise: Disguise, prose: str, chance: random.Random) -> bytes:
     message = parse(raw)
-    subject, body = disguise(Spam(message.subject, message.text, message.links.split(), prose[:PADDING], chance))
+    subject, body = disguise(Spam(message.subject, message.text, message.links.split(), prose, chance))
     header = _REWRITTEN.sub(b"", raw.replace(b"\r\n", b"\n").partition(b"\n\n")[0] + b"\n")
     return header + f"Subject: {Header(subject, 'utf-8').encode()}\n".encode() + body.as_bytes()

@@ -18,9 +18,10 @@ def command() -> None:
       spamfilterd demo
     """
     from spamfilterd.onboarding.demo import perform
+    from spamfilterd.onboarding.demo_modern import with_modern_mail
     from spamfilterd.onboarding.demo_stage import bundled_mail, scratch_stage
 
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda caught, _: sys.exit(128 + caught))  # so that the stage is cleared
     with scratch_stage() as stage:
-        perform(stage, bundled_mail())
+        perform(stage, with_modern_mail(bundled_mail()))

@@ -71,7 +71,7 @@ def replay(
             if user is None or position < history:
                 label = item.label or (Label.TOLD_SPAM if item.spam else Label.TOLD_HAM)
                 due[position].append((Example(item.message, label), position))
-            elif reaction := user.react(spam=item.spam, judgement=learner.judgement(item.message, score, cuts)):
+            elif reaction := user.react(spam=item.spam, judgement=learner.judgements([item.message], [score], cuts)[0]):
                 due[position + reaction.delay].append((Example(item.message, reaction.label), position))
         for example, arrived in due.pop(position, ()):
             log.add(example, arrived)

@@ -62,7 +62,7 @@ def source(message: Message, use_headers: bool) -> Source:
     if "list-post" in message.header_names:
         return Source("list", group, account, is_list=True)
     bulk = "list-unsubscribe" in message.header_names
-    mailing = f"{sender.address} {bulk}" if account and (bulk or group == "established") else ""
+    mailing = f"{sender.address} {bulk} {doubted}" if sender.address and (bulk or group == "established") else ""
     return Source(group, group, account, mailing)
 
 

@@ -109,13 +109,12 @@ class Filter:
         """Each decision with its reasons, and what the model made of the message before any rule."""
         with self.learner() as learner:
             cuts = learner.cuts(self.settings.false_positive_cost, self.settings.threshold)
-            pairs = zip(mails, self.judge(mails, rebuild=False), strict=True)
+            decisions = self.judge(mails, rebuild=False)
+            messages = [mail.message for mail in mails]
+            judgements = learner.judgements(messages, [decision.score for decision in decisions], cuts)
             return [
-                (
-                    decision._replace(reasons=self.reasons(mail.message)),
-                    learner.judgement(mail.message, decision.score, cuts),
-                )
-                for mail, decision in pairs
+                (decision._replace(reasons=self.reasons(message)), judgement)
+                for message, decision, judgement in zip(messages, decisions, judgements, strict=True)
             ]
 
     def reasons(self, message: Message) -> str:
@@ -127,8 +126,7 @@ class Filter:
         """What a model that has learnt nothing from the user makes of them."""
         learner = self._model.trainer.untrained()
         cuts = learner.cuts(self.settings.false_positive_cost, self.settings.threshold)
-        pairs = zip(messages, learner.scores(messages).tolist(), strict=True)
-        return [learner.judgement(message, score, cuts) for message, score in pairs]
+        return learner.judgements(messages, learner.scores(messages).tolist(), cuts)
 
     def refit_if_due(self) -> refitting.Outcome:
         """Makes a full fit if one is due, and otherwise a checkpoint if one is."""

@@ -90,7 +90,7 @@ def explain(learner: Learner, message: Message) -> Explanation:
     in_subject = _words(message.subject, at_byte[: len(subject)])
     in_text = _words(message.text, at_byte[len(subject) + 1 :])
     parts["history"] = float(reading.inputs[0, HISTORY] * learner.weights[HISTORY])
-    parts["corrections"], parts["padding"] = float(reading.remembered[0]), float(reading.padding[0])
+    parts["corrections"], parts["padding"] = score - float(reading.unaided[0]), float(reading.padding[0])
     parts["baseline"] = score - sum(word.weight for word in in_subject + in_text) - sum(parts.values())
     weights, source = (
         dict(zip(buckets[FACT_VIEW].tolist(), by_view[FACT_VIEW].tolist(), strict=True)),

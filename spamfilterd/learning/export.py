@@ -15,7 +15,7 @@ from sklearn.pipeline import Pipeline
 
 from spamfilterd.features.extract import BATCH, RANGE_SIZE, featurise
 from spamfilterd.features.views import FACT_VIEW, WORD_VIEW
-from spamfilterd.learning.learner import HISTORY, INTERCEPT, STARTER, Learner
+from spamfilterd.learning.learner import HISTORY, STARTER, Learner
 from spamfilterd.message.parse import parse
 from spamfilterd.message.record import Message
 from spamfilterd.model.linear import Buckets, Floats, Sizes
@@ -25,7 +25,8 @@ class MailTfidf(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Raw messages to columns.
 
     First come the TF-IDF values of the user's experts, each times what its expert counts for. Then come the history
-    with the sender, the corrections and the padding, and last the starter's words, facts and intercept.
+    with the sender, the familiarity of the mail's kind, the corrections and the padding. Last come the starter's words,
+    facts and intercept.
     """
 
     def __init__(self, learner: Learner) -> None:
@@ -49,7 +50,9 @@ class MailTfidf(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         values = learner.own.values(buckets, sizes) * reading.view_weights.repeat(sizes.ravel())
         blocks = [
             _sparse(values, buckets, sizes, len(learner.own.table)),
-            csr_matrix(np.column_stack([reading.inputs[:, HISTORY], reading.remembered, reading.padding])),
+            csr_matrix(
+                np.column_stack([reading.inputs[:, HISTORY:], reading.scores - reading.unaided, reading.padding])
+            ),
         ]
         if starter := learner.starter:
             lines, words, facts = starter.lines(features), features.of_view(WORD_VIEW), features.of_view(FACT_VIEW)
@@ -62,7 +65,7 @@ class MailTfidf(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
 
 def to_pipeline(learner: Learner) -> Pipeline:
-    weights: list[Floats] = [learner.own.weights, np.array([learner.weights[HISTORY], 1, 1])]
+    weights: list[Floats] = [learner.own.weights, learner.weights[HISTORY:], np.ones(2)]
     if starter := learner.starter:
         weights += [
             learner.weights[STARTER] * each for each in (starter.words.weights, starter.fact_weights, np.ones(1))
@@ -70,7 +73,7 @@ def to_pipeline(learner: Learner) -> Pipeline:
     regression = LogisticRegression()
     regression.classes_ = np.array(["ham", "spam"])
     regression.coef_ = np.concatenate(weights)[None, :]
-    regression.intercept_ = np.array([learner.weights[INTERCEPT]])
+    regression.intercept_ = np.array([-learner.caution])
     regression.n_features_in_ = regression.coef_.size
     return Pipeline([("tfidf", MailTfidf(deepcopy(learner))), ("regression", regression)])
 

@@ -8,10 +8,11 @@ from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from spamfilterd.features.extract import BATCH, BUCKETS, Features, Featuriser, featurise
 from spamfilterd.features.facts import Source
-from spamfilterd.features.views import FITTED, MEMORY_VIEW, VIEW_EXPERTS, VIEW_WEIGHTS
+from spamfilterd.features.views import FACTS, FITTED, MEMORY_VIEW, SPELLING, VIEW_EXPERTS, VIEW_WEIGHTS
 from spamfilterd.home import bundled
 from spamfilterd.learning import memory, tuning
 from spamfilterd.learning.history import History, key_of
@@ -48,6 +49,13 @@ class Aim(NamedTuple):
     threshold: float | None = None
 
 
+class Room(NamedTuple):
+    """How far the scores of wanted mail so far let the cut come down."""
+
+    lowest_cut: float = 0.0
+    most_lowered: float = 0.0
+
+
 class Tally(NamedTuple):
     """Own examples. Sent mail is counted apart, as it says nothing of who writes to the user."""
 
@@ -66,7 +74,8 @@ class Reading(NamedTuple):
     inputs: Floats  # to the calibration
     view_weights: Floats  # what each view of the user's experts counts for
     padding: Floats
-    remembered: Floats
+    unaided: Floats  # the score without what is remembered
+    remembered: Floats  # before it is limited
     scores: Floats
 
 
@@ -74,7 +83,7 @@ def starter_path() -> str:
     return bundled("models/starter.model")
 
 
-def own_model(scales: np.typing.NDArray[np.float32]) -> Linear:
+def own_model(scales: NDArray[np.float32]) -> Linear:
     return Linear.scaled(scales, VIEW_WEIGHTS, tuning.LENGTH_FLOOR)
 
 
@@ -90,6 +99,7 @@ class Learner:
         # A row for each label: the calibration's inputs before it was learnt, then 1 for spam.
         self.evidence = np.zeros((0, COLUMNS + 1), np.float16)
         self.weights = self._prior()
+        self.room = Room()
         self.notes: dict[str, int] = {}
 
     @classmethod
@@ -107,15 +117,29 @@ class Learner:
     def is_personal(self) -> bool:
         return min(self.tally.received_ham, self.tally.spam) >= tuning.PERSONAL
 
+    @property
+    def caution(self) -> float:
+        """Lowers scores, and raises the cut, while there is no starter and next to no wanted mail beside the spam."""
+        scarcity = self.tally.spam / (self.tally.received_ham + tuning.HAM_CREDIT) ** 2
+        return 0.0 if self.starter else math.log1p(scarcity) / 2
+
     def _prior(self) -> Floats:
         """The experts together count the same when fewer of them have anything to read."""
-        experts = tuning.EXPERT_WEIGHT * (1 if self.use_headers else FITTED / 2)
-        return np.array([1.0, *[experts] * FITTED, -1.0, 0.0 if self.starter else tuning.INTERCEPT])
+        experts = np.where(np.arange(FITTED) == FACTS, tuning.FACT_EXPERT_WEIGHT, tuning.EXPERT_WEIGHT)
+        if not self.use_headers:
+            experts *= experts.sum() / experts[: SPELLING + 1].sum()
+        return np.array([1.0, *experts, -1.0, 0.0 if self.starter else tuning.INTERCEPT])
 
     def calibrate(self) -> None:
         precisions = np.repeat([tuning.SLOPE_PRECISION, tuning.OFFSET_PRECISION], [1 + FITTED, 2])
         inputs, spam = self.evidence[:, :-1].astype(np.float64), self.evidence[:, -1] > 0
         self.weights = calibrate(inputs, spam, self._prior(), precisions, tuning.LABEL_NOISE)
+        # Tomorrow's spam scores lower than yesterday's, so clear room above all the wanted mail is worth using.
+        if len(wanted := inputs[~spam] @ self.weights):
+            self.room = Room(
+                lowest_cut=float(np.quantile(wanted, 0.999, method="higher")) + tuning.CLEAR_GAP,
+                most_lowered=tuning.CLEARANCE * math.sqrt(len(wanted) / tuning.EVIDENCE_KEPT),
+            )
 
     def scores(self, messages: Sequence[Message]) -> Floats:
         """Calibrated log-odds of spam."""
@@ -128,46 +152,59 @@ class Learner:
     def starter_scores(self, features: Features) -> Floats:
         return self.starter.scores(features) if self.starter else np.zeros(len(features.sizes))
 
-    def trust(self, experts: Floats, sources: Sequence[Source]) -> Floats:
-        """How far each expert's score is believed: less, if it suspects mail of a kind that the user has not shown."""
-        if not self.starter:
-            return np.ones(experts.shape)
-        return np.where(experts > 0, np.array([[self.history.familiarity(source)] for source in sources]), 1.0)
+    def temper(self, inputs: Floats, sources: Sequence[Source]) -> Floats:
+        """Leaves mail of a kind that the user has not shown to the starter, and returns what each expert counts for.
+
+        It scales down, in place, the intercept and the scores of those experts that suspect such mail.
+        """
+        if self.starter:
+            inputs[:, INTERCEPT] = [self.history.familiarity(source) for source in sources]
+        trust = np.where(inputs[:, EXPERTS] > 0, inputs[:, INTERCEPT:], 1.0)
+        inputs[:, EXPERTS] *= trust
+        return trust
 
     def read(self, messages: Sequence[Message], features: Features) -> Reading:
         by_view = self.own.view_scores(*features[:2])
-        experts = np.add.reduceat(by_view, EXPERT_STARTS, axis=1)[:, :FITTED]
-        trust = self.trust(experts, features.sources)
         inputs = np.ones((len(messages), COLUMNS))
         inputs[:, STARTER] = self.starter_scores(features)
-        inputs[:, EXPERTS] = experts * trust
+        inputs[:, EXPERTS] = np.add.reduceat(by_view, EXPERT_STARTS, axis=1)[:, :FITTED]
+        trust = self.temper(inputs, features.sources)
         inputs[:, HISTORY] = [self.history.acquaintance(source) for source in features.sources]
         view_weights = np.zeros(by_view.shape)
         view_weights[:, :MEMORY_VIEW] = (trust * self.weights[EXPERTS])[:, VIEW_EXPERTS[:MEMORY_VIEW]]
         padding = padding_scores(self.own, view_weights, messages, by_view)
-        remembered = by_view[:, MEMORY_VIEW] + memory.mailing_scores(self.own, self.history, features)
-        scores = (inputs * self.weights).sum(axis=1) + padding + remembered
-        return Reading(inputs, view_weights, padding, remembered, scores)
+        remembered = by_view[:, MEMORY_VIEW]
+        if self.starter and self.history.unwanted:
+            remembered = remembered + memory.mailing_scores(self.own, self.starter, self.history, features)
+        unaided = (inputs * self.weights).sum(axis=1) + padding - self.caution
+        # What is remembered holds a message past the cut, but never makes it blatant: the label may have been wrong.
+        lowest, highest = self._held_scores()
+        scores = np.clip(unaided + remembered, np.minimum(unaided, lowest), np.maximum(unaided, highest))
+        return Reading(inputs, view_weights, padding, unaided, remembered, scores)
 
     def cuts(self, false_positive_cost: float, threshold: float | None = None) -> Cuts:
         """`threshold` is a fixed probability that overrides the cut of least cost."""
-        if threshold is not None:
-            spam = math.log(threshold / (1 - threshold))
+        if threshold is None:
+            spam = math.log(false_positive_cost) + self.caution
+            spam = min(spam, max(self.room.lowest_cut, spam - self.room.most_lowered))
         else:
-            spam = math.log(false_positive_cost)
-            if not self.starter:  # mail that is new to a model scores like the class that it has seen most of
-                spam += math.log1p(self.tally.spam / (self.tally.received_ham + tuning.HAM_CREDIT) ** 2)
+            spam = math.log(threshold / (1 - threshold))
         if not self.starter and not self.tally.spam:  # nothing is known of spam, however low the cut is set
             spam = max(spam, 0.0)
         return Cuts(min(spam, 0.0), spam)
 
-    def judgement(self, message: Message, score: float, cuts: Cuts) -> Judgement:
+    def judgements(self, messages: Sequence[Message], scores: Sequence[float], cuts: Cuts) -> list[Judgement]:
         """The starter's opinion counts beside the score, because the user's experts cannot drag it with them."""
-        features = self.featuriser([message], self.use_headers)
-        prior, source, margin = float(self.starter_scores(features)[0]), features.sources[0], score - cuts.spam
-        suspected = margin >= -tuning.NEAR_THE_CUT or (score >= cuts.ham and prior >= 0)
-        vouched = prior < tuning.VOUCHED and bool(source.account) and not self.history.is_unwanted(source)
-        return Judgement(margin, suspected, vouched)
+        found = []
+        for start in range(0, len(messages), BATCH):
+            features = self.featuriser(messages[start : start + BATCH], self.use_headers)
+            priors = self.starter_scores(features).tolist()
+            for score, prior, source in zip(scores[start : start + BATCH], priors, features.sources, strict=True):
+                margin = score - cuts.spam
+                suspected = margin >= -tuning.NEAR_THE_CUT or (score >= cuts.ham and prior >= 0)
+                vouched = prior < tuning.VOUCHED and bool(source.account) and not self.history.is_unwanted(source)
+                found.append(Judgement(margin, suspected, vouched))
+        return found
 
     def is_unsubscribing(self, label: Label, source: Source, starter_score: float) -> bool:
         """Whether this is honest mail that the user has tired of, which says nothing about other senders' mail."""
@@ -182,23 +219,19 @@ class Learner:
         self.tally = self.tally.plus(label)
         if self.is_unsubscribing(label, source, inputs[0, STARTER]):
             self.history.unwanted.add(key_of(source.mailing))
-            self.force_margin(example, features, by_mailing=True)
+            self.force_margin(example, features)
             return
         if not seen_before:
             self.record_scores(inputs, [label])
         if label is not Label.SENT:
             self.history.add(source, label.spam)
-        if not label.strength and not seen_before and self.contradicts(sign * reading.scores[0]):
+        if not label.strength and not seen_before and self.is_personal and sign * reading.scores[0] < -tuning.DOUBT:
             return  # the next fit, which sees the other labels too, says whether to believe it
         (row,) = rows(self.own, *features[:2], VIEW_EXPERTS, FITTED)
         row.step(self.own, sign, row.margins(self.own, sign), self.strength(label.spam))
         self.own.round(row.buckets)
-        if is_held(label):
+        if self.needs_forcing(label, float(reading.scores[0])):
             self.force_margin(example, features)
-
-    def contradicts(self, margin: float) -> bool:
-        """Whether a weak label is probably wrong, given the score towards it from a model that knows both classes."""
-        return self.is_personal and margin < -tuning.DOUBT
 
     def strength(self, spam: bool) -> float:
         """Each class counts the same in all."""
@@ -210,17 +243,29 @@ class Learner:
         added = np.column_stack([inputs, [label.spam for label in labels]])[independent]
         self.evidence = np.concatenate([self.evidence, added.astype(np.float16)])[-tuning.EVIDENCE_KEPT :]
 
+    def needs_forcing(self, label: Label, unlearnt_score: float) -> bool:
+        """Whether the user has corrected a verdict, so that the message and its near copies must now get the other."""
+        if label.correction or label is Label.PRESUMED_RESCUED:
+            return True
+        return label.certain and self.shortfall(unlearnt_score, label.spam) > tuning.CLEARANCE
+
+    def _held_scores(self) -> tuple[float, float]:
+        """Where a correction holds a wanted message, and a spam."""
+        cuts = self.cuts(*self.aim)
+        return cuts.ham - tuning.CLEARANCE, cuts.spam + tuning.CLEARANCE
+
     def shortfall(self, score: float, spam: bool) -> float:
         """How far a score is from clearly giving this verdict."""
-        cuts = self.cuts(*self.aim)
-        return tuning.CLEARANCE + (cuts.spam - score if spam else score - cuts.ham)
+        lowest, highest = self._held_scores()
+        return highest - score if spam else score - lowest
 
-    def force_margin(self, example: Example, features: Features, *, by_mailing: bool = False) -> None:
+    def force_margin(self, example: Example, features: Features) -> None:
         """Moves a message well past the cut, by features that its like share and other mail does not."""
         reading, spam = self.read([example.message], features), example.label.spam
-        if (shortfall := self.shortfall(float(reading.scores[0]), spam)) > 0:
+        if (shortfall := self.shortfall(float(reading.unaided[0] + reading.remembered[0]), spam)) > 0:
             change = shortfall if spam else -shortfall
-            if not (by_mailing and memory.remember_mailing(self.own, features, change)):
+            by_mailing = self.history.is_unwanted(features.sources[0])
+            if not (by_mailing and self.starter and memory.remember_mailing(self.own, self.starter, features, change)):
                 memory.remember_text(self.own, features, reading.view_weights[0], change)
 
     def save(self, path: StrPath, notes: dict[str, int]) -> None:
@@ -231,6 +276,7 @@ class Learner:
             "tally": self.tally,
             "kinds": self.history.kinds,
             "calibration": self.weights.tolist(),
+            "room": self.room,
             "notes": notes,
         }
         write_model(path, header, self.own.packed() | self.history.packed() | {"evidence": self.evidence})
@@ -244,10 +290,6 @@ class Learner:
         learner.history = History.unpacked(arrays, header["kinds"])
         learner.evidence = arrays["evidence"].copy()
         learner.weights = np.array(header["calibration"])
+        learner.room = Room(*header["room"])
         learner.notes = header["notes"]
         return learner
-
-
-def is_held(label: Label) -> bool:
-    """Whether the message and its near copies must get this verdict from now on."""
-    return label.certain or label is Label.PRESUMED_RESCUED

@@ -9,6 +9,7 @@ from spamfilterd.features.extract import RANGE_SIZE, Features
 from spamfilterd.features.views import MEMORY, MEMORY_VIEW, RANGES, VIEW_EXPERTS, WORD_VIEW
 from spamfilterd.learning import tuning
 from spamfilterd.learning.history import History, key_of
+from spamfilterd.learning.starter import Starter
 from spamfilterd.model.linear import Buckets, Floats, Linear
 
 
@@ -28,9 +29,9 @@ def remember_text(own: Linear, features: Features, view_weights: Floats, change:
         own.add(buckets[runs] ^ 1, -steps[runs])  # the opposite in the next bucket, so that collisions cancel out
 
 
-def remember_mailing(own: Linear, features: Features, change: float) -> bool:
+def remember_mailing(own: Linear, starter: Starter, features: Features, change: float) -> bool:
     """Changes the score of mail from one message's address by how many words they share. False if it has none."""
-    buckets, values = _mailing_words(own, features, 0)
+    buckets, values = _mailing_words(starter, features, 0)
     if len(buckets):
         steps = (values * change / tuning.MAILING_LIKENESS).astype(np.complex64)
         np.add.at(own.table, buckets, steps)
@@ -39,19 +40,20 @@ def remember_mailing(own: Linear, features: Features, change: float) -> bool:
     return len(buckets) > 0
 
 
-def mailing_scores(own: Linear, history: History, features: Features) -> Floats:
+def mailing_scores(own: Linear, starter: Starter, history: History, features: Features) -> Floats:
     scores = np.zeros(len(features.sources))
     for row, source in enumerate(features.sources):
         if history.is_unwanted(source):
-            buckets, values = _mailing_words(own, features, row)
+            buckets, values = _mailing_words(starter, features, row)
             scores[row] = own.table.real[buckets] @ values
     return scores
 
 
-def _mailing_words(own: Linear, features: Features, row: int) -> tuple[Buckets, Floats]:
+def _mailing_words(starter: Starter, features: Features, row: int) -> tuple[Buckets, Floats]:
     """The words of a message as a vector of length 1, in buckets that only mail of the same mailing uses."""
     start = features.sizes[:row].sum() + features.sizes[row, :WORD_VIEW].sum()
     words = features.buckets[start : start + features.sizes[row, WORD_VIEW]]
-    squares = own.table.imag[words].astype(np.float64)
+    # The starter's IDF, squared: the few rare words are what a newsletter's issues share and its receipts do not.
+    squares = starter.words.table.imag[words].astype(np.float64) ** 2
     salt = RANGES[MEMORY] * RANGE_SIZE + key_of(features.sources[row].mailing) % RANGE_SIZE
     return words ^ np.uint32(salt), np.sqrt(squares / squares.sum())

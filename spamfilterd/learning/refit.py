@@ -10,13 +10,14 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import reduce
 
 import numpy as np
+from numpy.typing import NDArray
 
 from spamfilterd.features.extract import BATCH, BUCKETS, Features, Featuriser, featurise
 from spamfilterd.features.views import FITTED, VIEW_EXPERTS
 from spamfilterd.learning import tuning
 from spamfilterd.learning.history import key_of
 from spamfilterd.learning.labels import Example, Label
-from spamfilterd.learning.learner import COLUMNS, EXPERTS, HISTORY, STARTER, Aim, Learner, Tally, is_held, own_model
+from spamfilterd.learning.learner import COLUMNS, EXPERTS, HISTORY, STARTER, Aim, Learner, Tally, own_model
 from spamfilterd.model.linear import Floats, inverse_frequencies
 from spamfilterd.model.logistic import Row, rows
 
@@ -57,14 +58,14 @@ def refit(
             learner.history.add(source, label.spam)
 
     all_rows = [row for batch in batches for row in rows(learner.own, *batch[:2], VIEW_EXPERTS, FITTED)]
-    believed = _fit_experts(learner, all_rows, labels, _open_to_doubt(labels, senders), fitted, inputs)
-    inputs[:, EXPERTS] *= learner.trust(inputs[:, EXPERTS], sources)
-    if previous is None:
-        learner.record_scores(inputs[believed], [labels[number] for number in believed])
-    else:
+    doubted = _fit_experts(learner, all_rows, labels, _open_to_doubt(labels, senders), fitted, inputs)
+    learner.temper(inputs, sources)
+    if previous is not None:
         learner.evidence = previous.evidence
+    elif not doubted:  # or else errors and wrong labels cannot be told apart
+        learner.record_scores(inputs[fitted], [labels[number] for number in fitted])
     learner.calibrate()
-    _force_margins(learner, examples, labels, batches, unsubscribed[-MOST_FORCED:], inputs)
+    _force_margins(learner, examples, labels, unsubscribed[-MOST_FORCED:], inputs)
     return learner
 
 
@@ -91,7 +92,7 @@ def _open_to_doubt(labels: Sequence[Label], senders: Sequence[str]) -> list[bool
     return [label.strength == 0 and (label.spam or sender not in regular) for label, sender in pairs]
 
 
-def _inverse_frequencies(batches: Sequence[Features], total: int) -> np.typing.NDArray[np.float32]:
+def _inverse_frequencies(batches: Sequence[Features], total: int) -> NDArray[np.float32]:
     containing = np.zeros(BUCKETS, np.int32)
     for batch in batches:
         np.add.at(containing, batch.buckets, np.int32(1))
@@ -105,44 +106,55 @@ def _fit_experts(
     doubtful: Sequence[bool],
     numbers: list[int],
     inputs: Floats,
-) -> list[int]:
-    """Fits these examples, and returns those that were not set aside as probably wrong.
+) -> set[int]:
+    """Fits these examples, and returns those that were set aside as probably wrong.
 
     It fills in the experts' columns of `inputs` with each example's scores less its own part in them.
     """
-    own, order, doubted, chance = learner.own, list(numbers), set(), random.Random(0)
-    strengths = learner.strength(False), learner.strength(True)
-    for finished in range(tuning.PASSES):
+    own, order, chance = learner.own, list(numbers), random.Random(0)
+    strengths, spam = (learner.strength(False), learner.strength(True)), np.array([label.spam for label in labels])
+    doubted: set[int] = set()
+    for remaining in reversed(range(tuning.PASSES)):
         chance.shuffle(order)
+        if not remaining and learner.is_personal:
+            doubted = _doubted(inputs @ learner.weights, spam, np.array(doubtful)).intersection(order)
+            order.sort(key=lambda number: number not in doubted)  # out first, so that the others settle without them
         for number in order:
             row, label = all_rows[number], labels[number]
             sign = 1 if label.spam else -1
             margins = row.margins(own, sign)
             inputs[number, EXPERTS] = [sign * margin for margin in margins]
-            if finished and doubtful[number] and learner.contradicts(sign * inputs[number] @ learner.weights):
-                doubted.add(number)
             row.step(own, sign, margins, 0.0 if number in doubted else strengths[label.spam])
         order = [number for number in order if any(all_rows[number].duals)]
     own.round()
-    return [number for number in numbers if number not in doubted]
+    return doubted
+
+
+def _doubted(scores: Floats, spam: NDArray[np.bool_], doubtful: NDArray[np.bool_]) -> set[int]:
+    """The weak labels that are probably wrong, such as opened spam among the kept mail.
+
+    A third or more of a class's wrong labels lie beyond the other class's median, so their number tells how many to
+    doubt: none in a clean mailbox, whose hardest examples are the most worth learning.
+    """
+    doubted: set[int] = set()
+    for side, margins in ((spam, scores), (~spam, -scores)):
+        suspects = np.flatnonzero(side & doubtful & (margins < -tuning.DOUBT))
+        count = 3 * np.sum(margins[suspects] < np.median(margins[~side]))
+        doubted.update(suspects[np.argsort(margins[suspects], kind="stable")][:count].tolist())
+    return doubted
 
 
 def _force_margins(
     learner: Learner,
     examples: Sequence[Example],
     labels: Sequence[Label],
-    batches: Sequence[Features],
     unsubscribed: Sequence[int],
     inputs: Floats,
 ) -> None:
     """Holds what the user said, where the fit alone does not. Corrections come last, to have the last word."""
-    estimates = (inputs @ learner.weights).tolist()  # short of the truth, since each lacks the example's own part
-    held = (number for number, label in enumerate(labels) if is_held(label))
-    short = [number for number in held if learner.shortfall(estimates[number], labels[number].spam) > 0]
-    by_mailing = set(unsubscribed)
-    chosen = by_mailing.union(sorted(short, key=lambda number: labels[number].correction)[-MOST_FORCED:])
+    estimates = (inputs @ learner.weights - learner.caution).tolist()  # each without the example's own part
+    short = [number for number, label in enumerate(labels) if learner.needs_forcing(label, estimates[number])]
+    chosen = {*unsubscribed, *sorted(short, key=lambda number: labels[number].correction)[-MOST_FORCED:]}
     for number in sorted(chosen, key=lambda number: (labels[number].correction, number)):
         example = examples[number]
-        learner.force_margin(
-            example, featurise([example.message], learner.use_headers), by_mailing=number in by_mailing
-        )
+        learner.force_margin(example, featurise([example.message], learner.use_headers))

@@ -19,8 +19,19 @@ from spamfilterd.message.record import Message
 from spamfilterd.model.linear import Buckets, Floats, Linear, inverse_frequencies
 from spamfilterd.model.logistic import rows
 
-# What only a large sender has. Public corpora hold few small firms, so wanted mail is also learnt without these.
-_OF_LARGE_SENDERS = ("standing:", "subdomain", "sent-by", "header:list", "header:feedback", "link:")
+# Public corpora hold few notices from small firms. So wanted mail is also learnt as if it were one: without what only
+# a large sender has, short, and with one link.
+_OF_LARGE_SENDERS = (
+    "standing:",
+    "subdomain",
+    "sent-by",
+    "header:list",
+    "header:feedback",
+    "link:",
+    "link-count",
+    "length",
+)
+_OF_SMALL_FIRMS = ("standing:unknown", "link-count:1", "length:4")
 _UNPENALISED = 5.0  # the words' score is scaled up by this, so that the penalty on its weight is slight
 
 
@@ -30,7 +41,7 @@ class Sample(NamedTuple):
     fold: int  # its words are scored by a fit to the other folds
     word_weight: float = 1.0
     fact_weight: float = 1.0
-    small_firm_weight: float = 0.0  # of a copy without what only a large sender has
+    small_firm_weight: float = 0.0  # of a copy that has the facts of a small firm
 
 
 def fit_starter(samples: Sequence[Sample]) -> Starter:
@@ -73,7 +84,7 @@ def _fit_facts(samples: Sequence[Sample], word_scores: Floats) -> tuple[NDArray[
     for number, sample in enumerate(samples):
         origin = source(sample.message, use_headers=True)
         found = facts(sample.message, origin)
-        small = [*(fact for fact in found if not fact.startswith(_OF_LARGE_SENDERS)), "standing:unknown"]
+        small = [*(fact for fact in found if not fact.startswith(_OF_LARGE_SENDERS)), *_OF_SMALL_FIRMS]
         for weight, names, group in (
             (sample.fact_weight, found, origin.group),
             (sample.small_firm_weight, small, "unknown"),

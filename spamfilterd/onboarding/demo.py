@@ -25,7 +25,8 @@ _VERDICTS = (Action.KEPT, Action.JUNKED)
 
 
 def perform(stage: Stage, mail: dict[str, list[bytes]], command: Sequence[str] = ()) -> None:
-    say("This runs the real daemon on a scratch Maildir, with mail from the SpamAssassin public corpus.")
+    say("This runs the real daemon on a scratch Maildir.")
+    say("The mail is from the SpamAssassin public corpus, and the last six new messages are made up in today's style.")
     heading("1. It learns from the mailbox")
     for raw in mail["history/ham"]:
         stage.deliver(raw, read=True)

@@ -27,7 +27,7 @@ def test_it_tells_true_results_and_touches_nothing_of_the_users(private_home, tm
         assert not list(scratch.iterdir())
     assert not list(private_home.iterdir()) and [path.name for path in tmp_path.iterdir()] == ["config.toml"]
     caught = len(re.findall(r"(?m)^  spam +[\d.]+ +junked", out))
-    assert caught and f"It caught {caught} of 8 spams" in out
+    assert caught and f"It caught {caught} of 11 spams" in out
     before, after = re.search(r"correction: (.*)\n +Now: +(.*)", out).groups()
     assert before != after and "byte for byte" in out
 

@@ -35,7 +35,8 @@ def total(explanation):
 def intercepts(learner, each):
     """The calibration's and the starter's."""
     starter = learner.starter.lines(featurise([each], learner.use_headers))[0, 1] if learner.starter else 0
-    return learner.weights[INTERCEPT] + learner.weights[STARTER] * starter
+    own = learner.read([each], featurise([each], learner.use_headers)).inputs[0, INTERCEPT]
+    return learner.weights[INTERCEPT] * own + learner.weights[STARTER] * starter - learner.caution
 
 
 def test_everything_but_the_intercept_is_accounted_for(learner):

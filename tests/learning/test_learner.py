@@ -6,7 +6,7 @@ import pytest
 
 from spamfilterd.errors import ModelError
 from spamfilterd.learning.labels import Example, Judgement, Label, inferred_label
-from spamfilterd.learning.learner import Aim, Learner, starter_path
+from spamfilterd.learning.learner import COLUMNS, STARTER, Aim, Learner, starter_path
 from spamfilterd.message.parse import from_text, parse
 from spamfilterd.message.record import Message
 from spamfilterd.model.arrayfile import read_arrays, write_arrays
@@ -125,6 +125,17 @@ def test_a_correction_holds_past_the_cut_that_is_set(aim, label, starter):
 def test_a_model_of_500_labels_is_small(tmp_path):
     fitted(history(250, 250)).save(tmp_path / "model", {})
     assert (tmp_path / "model").stat().st_size < 600_000
+
+
+def test_the_cut_comes_down_only_over_plenty_of_clear_wanted_mail():
+    def cut(*groups):
+        learner = Learner.fresh(use_headers=True, starter=None)
+        for score, count in groups:
+            learner.record_scores(np.tile(np.eye(COLUMNS)[STARTER] * score, (count, 1)), [Label.KEPT] * count)
+        learner.calibrate()
+        return learner.cuts(50).spam
+
+    assert cut((-9, 3000)) < 3 < 3.8 < cut((-9, 10)) < cut((-9, 3000), (0, 10)) == pytest.approx(np.log(50))
 
 
 def test_only_fresh_independent_labels_are_evidence():

@@ -1,0 +1,74 @@
+"""What the sender's standing, authentication and history do to a verdict."""
+
+import pytest
+
+from spamfilterd.learning.labels import Example, Label
+from spamfilterd.learning.learner import Learner, starter_path
+from spamfilterd.message.parse import parse
+from tests.support.lessons import fitted, history, verdicts
+from tests.support.mail import message, spam
+from tests.support.wanted import BULK
+
+SHOP, OTHER_SHOP = "Wikipedia Store <news@wikipedia.org>", "Mozilla Store <news@mozilla.org>"
+BULK_HEADERS = "List-Unsubscribe: <https://example.org/out>\nList-Unsubscribe-Post: List-Unsubscribe=One-Click\n"
+
+
+def results(outcome):
+    return f"Authentication-Results: mx.example.org; dmarc={outcome}\n"
+
+
+def from_shop(sender, number, outcome="pass", **options):
+    return parse(message("garden", number, sender=sender, headers=results(outcome) + BULK_HEADERS, **options))
+
+
+def day_one():
+    return Learner.fresh(use_headers=True, starter=starter_path())
+
+
+@pytest.mark.parametrize("sender", [SHOP, "a@pills.example.org"])
+@pytest.mark.parametrize("forged", [results("pass"), "DKIM-Signature: v=1; d=wikipedia.org; s=a; b=AAAA\n"])
+def test_a_header_that_the_sender_wrote_gains_nothing(sender, forged):
+    signed = [Example(parse(message("work", n, sender=SHOP, headers=forged)), Label.KEPT) for n in range(30)]
+    for learner in (day_one(), fitted(signed + history(0, 30), starter=starter_path())):
+        plain, dressed = learner.scores([parse(spam(1, sender=sender, headers=each)) for each in ("", forged)])
+        assert dressed == plain
+
+
+def test_a_refuted_sender_loses_its_standing_and_its_history():
+    learner = fitted([Example(from_shop(SHOP, n), Label.KEPT) for n in range(10)], starter=starter_path())
+    for each, least in ((day_one(), 2), (learner, 4)):
+        passed, refuted = each.scores([from_shop(SHOP, 99, outcome) for outcome in ("pass", "fail")])
+        assert refuted > passed + least
+
+
+@pytest.mark.parametrize("learnt", [0, 40])
+def test_dragging_a_newsletter_stops_it_and_not_the_receipts_or_other_shops(learnt):
+    before = history(learnt, learnt)
+    drags = [Example(from_shop(SHOP, number), Label.MOVED_TO_JUNK) for number in range(3)]
+    live = fitted(before, starter=starter_path())
+    for drag in drags:
+        live.learn(drag)
+    subject, text = BULK["receipt"]
+    for learner in (live, fitted(before + drags, starter=starter_path(), previous=live)):
+        assert verdicts(learner, [from_shop(SHOP, 50), from_shop(SHOP, 51)]) == {"spam"}
+        assert verdicts(learner, [from_shop(SHOP, 52, subject=subject, text=text), from_shop(OTHER_SHOP, 53)]) == {
+            "ham"
+        }
+
+
+def test_a_rescue_undoes_it():
+    learner = day_one()
+    learner.learn(Example(from_shop(SHOP, 1), Label.MOVED_TO_JUNK))
+    learner.learn(Example(from_shop(SHOP, 2), Label.RESCUED))
+    assert "spam" not in verdicts(learner, [from_shop(SHOP, number) for number in range(50, 55)])
+
+
+def test_only_the_starter_vouches_and_not_for_what_the_user_junks():
+    def is_vouched(learner, each):
+        return learner.judgements([each], learner.scores([each]), learner.cuts(50))[0].vouched
+
+    learner, issue = day_one(), from_shop(SHOP, 1, subject=BULK["sale"][0], text=BULK["sale"][1])
+    assert is_vouched(learner, issue)
+    assert not is_vouched(fitted([Example(issue, Label.KEPT)] * 30), issue)
+    learner.learn(Example(from_shop(SHOP, 2), Label.MOVED_TO_JUNK))
+    assert not is_vouched(learner, issue)
