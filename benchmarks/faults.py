@@ -29,6 +29,7 @@ from tests.support.mail import GTUBE
 from tests.support.users import ImapUser, User
 
 HISTORY = 1000
+PROD_EVERY = 10.0  # seconds; a prod also ends an attempt that is under way
 # Rescues are drawn from mail that always scores as spam, so only the record of the rescue keeps it out of Junk.
 ALWAYS_SPAM = f"X-Test: {GTUBE}\n".encode()
 LOCAL_FAULTS = {"kill -9": 14, "full disk": 4, "renumbering": 1}
@@ -52,7 +53,7 @@ class Installation:
         with Store(Home(self.home), create=False) as store:
             health = store.accounts.health("main")
             stages = [each.state.stage for each in store.deliveries.of(identity(latest), Headers(latest).route())]
-            if health.error and time.monotonic() > self.prodded_at + 1:
+            if health.error and time.monotonic() > self.prodded_at + PROD_EVERY:
                 self.prodded_at = time.monotonic()
                 self.signal(signal.SIGHUP)  # rather than sit out its back-off
             idle = health.synced_at and not health.error and not store.journal.pending("main")

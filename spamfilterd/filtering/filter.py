@@ -106,14 +106,14 @@ class Filter:
             ]
 
     def assess(self, mails: Sequence[Mail]) -> list[tuple[Decision, Judgement]]:
-        """Each decision with its reasons, and what the model made of the message before any rule."""
+        """Each decision, with what the model made of the message before any rule."""
         with self.learner() as learner:
             cuts = learner.cuts(self.settings.false_positive_cost, self.settings.threshold)
             decisions = self.judge(mails, rebuild=False)
             messages = [mail.message for mail in mails]
             judgements = learner.judgements(messages, [decision.score for decision in decisions], cuts)
             return [
-                (decision._replace(reasons=self.reasons(message)), judgement)
+                (decision, judgement)
                 for message, decision, judgement in zip(messages, decisions, judgements, strict=True)
             ]
 

@@ -61,7 +61,9 @@ class AccountSync:
         self._mover = Mover(mailbox, folders, store, reader, recorder, owner, options.dry_run)
         self._judge = Judge(name, filter, store, reader, self._mover, options.stopping, bool(account.unsure))
         self._backlog = options.backlog
-        self._looked_at_few = self._looked_at_many = -math.inf
+        self._watch, self._looked_at_few = watch, -math.inf
+        # A daemon on a poor connection must not take its hourly look at each reconnection.
+        self._looked_at_many = store.db.get(f"looked_at:{self._serial}") if watch else -math.inf
 
     @property
     def tally(self) -> Counter[str]:
@@ -122,6 +124,7 @@ class AccountSync:
             self._looker.look(self._store.deliveries.unsettled(self._name, MANY))
             self._tidy(now)
             self._looked_at_many = self._looked_at_few = now
+            self._store.db.put(f"looked_at:{self._serial}", int(now))
         elif not 0 <= now - self._looked_at_few < FEW_EVERY:
             self._looker.look(self._store.deliveries.unsettled(self._name, FEW, self._folders.watched), routine=True)
             self._looked_at_few = now
@@ -135,7 +138,7 @@ class AccountSync:
 
     def _tidy(self, now: float) -> None:
         """Notes what has been purged from Junk, and forgets what can no longer explain a move."""
-        for folder in self._folders.junk if self._looked_at_many > -math.inf else ():
+        for folder in self._folders.junk if self._watch else ():  # other connections have just listed it
             self._scanner.scan(folder, relist=True)
         with self._store.transaction(durable=False):
             self._store.copies.drop_gone(self._name, before=now - COPY_EXPIRES)

@@ -83,7 +83,10 @@ class Judge:
         spared = scoring.verdict != "ham" and self._was_taken_out_of_junk(scoring.delivery)
         scored = Scored(scoring.sighting, scoring.copies, scoring.verdict, scoring.judgement, kind, spared)
         scored = scored._replace(has_unsure_folder=self._has_unsure_folder)
-        return Plan(scoring.delivery, scored, scoring.mail, scoring.decision, cause=cause)
+        decision = scoring.decision
+        if decision and kind in (Kind.JUNK, Kind.FOLLOW):  # a backlog is too many messages to explain each
+            decision = decision._replace(reasons=self._filter.reasons(scoring.mail.message))
+        return Plan(scoring.delivery, scored, scoring.mail, decision, cause=cause)
 
     def _assess(self, mails: list[Mail]) -> Sequence[tuple[Decision | None, Judgement]]:
         """A message that breaks the scoring holds up no other."""
