@@ -60,4 +60,5 @@ def test_the_daemon_doctor_and_status_show_no_secret(imap_user):
         for command in (["doctor"], ["status", "--json"]):
             done = spamfilterd(*command, home=home, code=None)
             shown.append(done.out + done.err)
-    assert all("`password_command` failed with exit code 1" in text and SECRET not in text for text in shown)
+    for text in shown:
+        assert "`password_command` failed with exit code 1" in text and SECRET not in text
