@@ -61,6 +61,7 @@ _FIXED = {
     "subject-has-address": "the subject holds an address",
     "subject-in-capitals": "the subject is in capitals",
     "reply-to-nothing": "the subject says it is a reply or a forward, and no header does",
+    "conversation": "it is a reply that quotes, or one on a list",
     "no-recipient": "it is addressed to nobody, or to its sender",
 }
 

@@ -150,8 +150,11 @@ def _form_facts(message: Message, sender: Address) -> list[str]:
         found.append("subject-has-address")
     if message.subject.isupper():
         found.append("subject-in-capitals")
-    if _REPLY.match(message.subject) and "in-reply-to" not in message.header_names:
+    answers = "in-reply-to" in message.header_names or "references" in message.header_names
+    if _REPLY.match(message.subject) and not answers:
         found.append("reply-to-nothing")
+    if answers and ("\n>" in message.text or "list-post" in message.header_names):
+        found.append("conversation")
     if "@" not in message.recipients or (sender.address and sender.address in message.recipients):
         found.append("no-recipient")
     if "x-priority" in message.header_names or "importance" in message.header_names:

@@ -9,6 +9,7 @@ import numpy as np
 
 from spamfilterd.features.extract import batches
 from spamfilterd.features.views import SPELLING, VIEW_EXPERTS
+from spamfilterd.learning import tuning
 from spamfilterd.message.record import Message
 from spamfilterd.model.linear import Floats, Linear
 
@@ -22,7 +23,7 @@ def padding_scores(own: Linear, view_weights: Floats, messages: Sequence[Message
     weighted = view_scores * view_weights
     content, source = (weighted * _IS_CONTENT).sum(axis=1), (weighted * ~_IS_CONTENT).sum(axis=1)
     extra = np.zeros(len(messages))
-    suspects = ((source > 0) & (content < source)).nonzero()[0].tolist()
+    suspects = ((source > tuning.SUSPECT_SOURCE) & (content < source)).nonzero()[0].tolist()
     if rows := [number for number in suspects if len(messages[number].text) > 2 * PASSAGE]:
         passages = [passage for row in rows for passage in _ends(messages[row])]
         scores = np.concatenate([own.view_scores(*features[:2]) for features in batches(passages, use_headers=False)])
