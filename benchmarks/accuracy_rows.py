@@ -73,7 +73,8 @@ class CrossFitted:
         senders = [sender for features in batches(mail, use_headers=True) for sender in _senders(features)]
         self._folds = dict(zip(senders, map(fold_of, mail), strict=True))
         self._starters = [load_starter(starter_without(name, fold)) for fold in range(FOLDS)]
-        self.words = load_starter(starter_without(name)).words  # for its IDF alone
+        unlike = load_starter(starter_without(name))  # for its IDF, and for the reasons in the log
+        self.words, self.fact_weights, self.lines = unlike.words, unlike.fact_weights, unlike.lines
 
     def scores(self, features: Features) -> np.ndarray:
         folds = [self._folds.get(sender, 0) for sender in _senders(features)]  # other mail is only learnt from

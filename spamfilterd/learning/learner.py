@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from spamfilterd.features.extract import BATCH, BUCKETS, Features, Featuriser, featurise
 from spamfilterd.features.facts import Source
@@ -25,6 +24,7 @@ from spamfilterd.model.arrayfile import StrPath
 from spamfilterd.model.calibration import calibrate
 from spamfilterd.model.linear import Floats, Linear
 from spamfilterd.model.logistic import rows
+from spamfilterd.model.sparse_table import SparseTable, Table
 
 # The columns that the calibration weighs.
 STARTER, EXPERTS, HISTORY, INTERCEPT = 0, slice(1, 1 + FITTED), -2, -1
@@ -83,8 +83,8 @@ def starter_path() -> str:
     return bundled("models/starter.model")
 
 
-def own_model(scales: NDArray[np.float32]) -> Linear:
-    return Linear.scaled(scales, VIEW_WEIGHTS, tuning.LENGTH_FLOOR)
+def own_model(table: Table | SparseTable) -> Linear:
+    return Linear(table, VIEW_WEIGHTS, tuning.LENGTH_FLOOR)
 
 
 class Learner:
@@ -105,8 +105,7 @@ class Learner:
     @classmethod
     def fresh(cls, *, use_headers: bool, starter: str | None, aim: Aim = Aim()) -> Self:  # noqa: B008
         """Until the first fit, every feature has the IDF that a rare one will have then."""
-        own = Linear(np.full(BUCKETS, 4j, np.complex64), VIEW_WEIGHTS, tuning.LENGTH_FLOOR)
-        return cls(own, use_headers=use_headers, starter=starter, aim=aim)
+        return cls(own_model(SparseTable.blank(BUCKETS, 2.0)), use_headers=use_headers, starter=starter, aim=aim)
 
     @property
     def counts(self) -> tuple[int, int]:
@@ -279,12 +278,13 @@ class Learner:
             "room": self.room,
             "notes": notes,
         }
-        write_model(path, header, self.own.packed() | self.history.packed() | {"evidence": self.evidence})
+        arrays = self.own.sparse().arrays() | self.history.packed() | {"evidence": self.evidence}
+        write_model(path, header, arrays)
 
     @classmethod
     def load(cls, path: StrPath, *, starter: str | None) -> Self:
         header, arrays = read_model(path)
-        own = Linear.unpacked(arrays, VIEW_WEIGHTS, tuning.LENGTH_FLOOR)
+        own = own_model(SparseTable(arrays))
         learner = cls(own, use_headers=header["use_headers"], starter=starter, aim=Aim(*header["aim"]))
         learner.tally = Tally(*header["tally"])
         learner.history = History.unpacked(arrays, header["kinds"])

@@ -45,7 +45,7 @@ def mailing_scores(own: Linear, starter: Starter, history: History, features: Fe
     for row, source in enumerate(features.sources):
         if history.is_unwanted(source):
             buckets, values = _mailing_words(starter, features, row)
-            scores[row] = own.table.real[buckets] @ values
+            scores[row] = own.take(buckets).real @ values
     return scores
 
 

@@ -18,8 +18,9 @@ from spamfilterd.learning import tuning
 from spamfilterd.learning.history import key_of
 from spamfilterd.learning.labels import Example, Label
 from spamfilterd.learning.learner import COLUMNS, EXPERTS, HISTORY, STARTER, Aim, Learner, Tally, own_model
-from spamfilterd.model.linear import Floats, inverse_frequencies
+from spamfilterd.model.linear import Floats, unweighted_table
 from spamfilterd.model.logistic import Row, rows
+from spamfilterd.model.sparse_table import Table
 
 MOST_FORCED = 500  # messages that are moved past the cut after a fit, which bounds its time
 
@@ -41,7 +42,7 @@ def refit(
         return learner
     labels, senders, batches = _read(examples, learner, jobs)
     learner.tally = reduce(Tally.plus, labels, Tally())
-    learner.own = own_model(_inverse_frequencies(batches, len(labels)))
+    learner.own = own_model(_unweighted_table(batches, len(labels)))
     sources = [source for batch in batches for source in batch.sources]
     inputs = np.ones((len(labels), COLUMNS))
     inputs[:, STARTER] = np.concatenate([learner.starter_scores(batch) for batch in batches])
@@ -92,11 +93,11 @@ def _open_to_doubt(labels: Sequence[Label], senders: Sequence[str]) -> list[bool
     return [label.strength == 0 and (label.spam or sender not in regular) for label, sender in pairs]
 
 
-def _inverse_frequencies(batches: Sequence[Features], total: int) -> NDArray[np.float32]:
+def _unweighted_table(batches: Sequence[Features], total: int) -> Table:
     containing = np.zeros(BUCKETS, np.int32)
     for batch in batches:
         np.add.at(containing, batch.buckets, np.int32(1))
-    return inverse_frequencies(containing, total, tuning.IDF_FLOOR)
+    return unweighted_table(containing, total, tuning.IDF_FLOOR)
 
 
 def _fit_experts(

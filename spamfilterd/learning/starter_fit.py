@@ -16,7 +16,7 @@ from spamfilterd.features.views import WORD_VIEW
 from spamfilterd.learning import tuning
 from spamfilterd.learning.starter import Line, Starter, word_model
 from spamfilterd.message.record import Message
-from spamfilterd.model.linear import Buckets, Floats, Linear, inverse_frequencies
+from spamfilterd.model.linear import Buckets, Floats, Linear, unweighted_table
 from spamfilterd.model.logistic import rows
 
 # Public corpora hold few notices from small firms. So wanted mail is also learnt as if it were one: without what only
@@ -68,7 +68,7 @@ def _joined(pieces: Sequence[Buckets], numbers: NDArray[np.intp]) -> tuple[Bucke
 def _fit_words(samples: Sequence[Sample], words: Sequence[Buckets], numbers: NDArray[np.intp]) -> Linear:
     buckets, sizes = _joined(words, numbers)
     counts = np.bincount(buckets, minlength=RANGE_SIZE).astype(np.int32)
-    model = word_model((1j * inverse_frequencies(counts, len(numbers), tuning.IDF_FLOOR) ** 2).astype(np.complex64))
+    model = word_model(unweighted_table(counts, len(numbers), tuning.IDF_FLOOR))
     pairs = list(zip(rows(model, buckets, sizes, np.zeros(1, np.intp), 1), numbers.tolist(), strict=True))
     chance = random.Random(0)
     for _ in range(tuning.PASSES):

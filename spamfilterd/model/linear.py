@@ -4,38 +4,52 @@ Features are `buckets`, the distinct ones of each view of each row end to end, a
 A feature's value is its IDF, with each view then brought to the length that `view_weights` gives it.
 """
 
-from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from spamfilterd.model.sparse_table import SparseTable, Table, rounded_idfs
 
 Buckets = NDArray[np.uint32]
 Sizes = NDArray[np.intp]
 Floats = NDArray[np.float64]
 
 
-def inverse_frequencies(containing: NDArray[np.int32], total: int, floor: float) -> NDArray[np.float32]:
-    """Smoothed IDF, from the number of documents that hold each feature. An unseen one counts as seen once."""
+def unweighted_table(containing: NDArray[np.int32], total: int, floor: float) -> Table:
+    """With smoothed IDFs, from the number of documents that hold each feature. An unseen one counts as seen once."""
     by_count = floor + np.log((total + 1) / (np.maximum(np.arange(total + 1), 1) + 1))
-    scales: NDArray[np.float32] = by_count.astype(np.float32).take(containing, mode="clip")
-    return scales
+    return rounded_idfs(by_count).take(containing, mode="clip")
 
 
 class Linear:
-    """`table` holds weight x IDF and IDF squared as the two halves of a complex number, for one look-up."""
+    """An entry of the table holds weight x IDF and IDF squared as the two halves of a complex number, for one look-up.
 
-    def __init__(self, table: NDArray[np.complex64], view_weights: Sequence[float], length_floor: float) -> None:
-        self.table = table
+    A sparse table stays so until it is changed or `expand` is called.
+    """
+
+    def __init__(self, table: Table | SparseTable, view_weights: Sequence[float], length_floor: float) -> None:
+        self._table = table
         self.view_weights = np.array(view_weights)
         self.length_floor = length_floor
 
-    @classmethod
-    def scaled(cls, scales: NDArray[np.float32], view_weights: Sequence[float], length_floor: float) -> Self:
-        """With these IDFs, and no weights yet."""
-        table = np.zeros(len(scales), np.complex64)
-        table.imag = (scales * scales).astype(np.float16)
-        return cls(table, view_weights, length_floor)
+    @property
+    def is_sparse(self) -> bool:
+        return isinstance(self._table, SparseTable)
+
+    def expand(self) -> Table:
+        """A full table takes eight bytes a bucket, and is several times as quick to read."""
+        if isinstance(self._table, SparseTable):
+            self._table = self._table.expanded()
+        return self._table
+
+    @property
+    def table(self) -> Table:
+        return self.expand()
+
+    def take(self, buckets: Buckets) -> Table:
+        return self._table.take(buckets)
 
     @property
     def weights(self) -> Floats:
@@ -43,18 +57,18 @@ class Linear:
 
     def view_scores(self, buckets: Buckets, sizes: Sizes) -> Floats:
         """A row's score is the sum of its views'."""
-        sums = segment_sums(self.table.take(buckets), sizes)
+        sums = segment_sums(self.take(buckets), sizes)
         scores: Floats = sums.real * self.factors(sums.imag)
         return scores
 
     def values(self, buckets: Buckets, sizes: Sizes) -> Floats:
         """Each feature's TF-IDF value."""
-        squares = self.table.imag[buckets]
+        squares = self.take(buckets).imag
         return np.sqrt(squares) * self.factors(segment_sums(squares, sizes)).repeat(sizes.ravel())
 
     def contributions(self, buckets: Buckets, sizes: Sizes) -> Floats:
         """Each feature's part of its row's score."""
-        entries = self.table.take(buckets)
+        entries = self.take(buckets)
         return entries.real * self.factors(segment_sums(entries.imag, sizes)).repeat(sizes.ravel())
 
     def factors(self, squared_lengths: NDArray[np.float32]) -> Floats:
@@ -71,20 +85,8 @@ class Linear:
         """Rounds weights to the 16 bits that are saved, so that a loaded model goes on exactly as this one."""
         self.table.real[buckets] = self.table.real[buckets].astype(np.float16)
 
-    def packed(self) -> dict[str, NDArray[Any]]:
-        """Only the weights that are not 0 and the IDFs that are not the highest, each with a bitmap of where."""
-        arrays: dict[str, NDArray[Any]] = {"highest": np.array([self.table.imag.max()])}
-        for name, half, usual in (("weights", self.table.real, 0), ("idf", self.table.imag, arrays["highest"][0])):
-            kept = half != usual
-            arrays |= {f"{name}_at": np.packbits(kept), name: half[kept].astype(np.float16)}
-        return arrays
-
-    @classmethod
-    def unpacked(cls, arrays: Mapping[str, NDArray[Any]], view_weights: Sequence[float], length_floor: float) -> Self:
-        table = np.full(8 * len(arrays["weights_at"]), 1j * arrays["highest"][0], np.complex64)
-        for name, half in (("weights", table.real), ("idf", table.imag)):
-            half[np.flatnonzero(np.unpackbits(arrays[f"{name}_at"]).view(bool))] = arrays[name]
-        return cls(table, view_weights, length_floor)
+    def sparse(self) -> SparseTable:
+        return self._table if isinstance(self._table, SparseTable) else SparseTable.of(self._table)
 
 
 def segment_sums(values: NDArray[Any], sizes: Sizes) -> NDArray[Any]:

@@ -4,6 +4,7 @@ from sklearn.linear_model import LogisticRegression
 
 from spamfilterd.model.linear import Linear
 from spamfilterd.model.logistic import probability, rows, solve_dual
+from spamfilterd.model.sparse_table import rounded_idfs
 
 
 @pytest.mark.parametrize("margin", [-800, -40, -3, 0, 5, 40, 800])
@@ -17,7 +18,7 @@ def test_passes_reach_the_fit_of_scikit_learn():
     chance = np.random.default_rng(0)
     present, spam = chance.random((80, 40)) < 0.3, chance.random(80) < 0.5
     buckets, sizes = present.nonzero()[1].astype(np.uint32), present.sum(axis=1)[:, None]
-    linear = Linear.scaled(chance.uniform(1, 4, 40).astype(np.float32), [1.0], 10.0)
+    linear = Linear(rounded_idfs(chance.uniform(1, 4, 40)), [1.0], 10.0)
     values = np.zeros(present.shape)
     values[present] = linear.values(buckets, sizes)
     examples = list(zip(rows(linear, buckets, sizes, np.zeros(1, np.intp), 1), np.where(spam, 1, -1), strict=True))
