@@ -96,6 +96,8 @@ class Run:
         odds = SERVER_FAULTS if isinstance(self.user, ImapUser) else LOCAL_FAULTS
         (fault,) = self.chance.choices(list(odds), list(odds.values()))
         self.faults[fault] += 1
+        if fault == "renumbering":
+            self.renew_download_budgets()
         # Held until the mail is in, so that the fault strikes while they work, and they race each other.
         self.signal(signal.SIGSTOP)
         for spam, raw in mail:
@@ -105,6 +107,12 @@ class Run:
             self.interrupted_moves += sum(len(store.journal.pending("main")) for store in stores)
             self.correct(stores, fault)
         self.revive()
+
+    def renew_download_budgets(self) -> None:
+        """A renumbered folder is read again, and twenty in one day would pause the daemon until the next."""
+        with self.stores() as stores:
+            for store in stores:
+                store.db.execute("DELETE FROM meta WHERE name GLOB 'imap:*'")
 
     @contextmanager
     def stores(self) -> Iterator[list[Store]]:

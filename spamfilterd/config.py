@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from spamfilterd.errors import UserError
+from spamfilterd.home import site_of
 from spamfilterd.tomlfile import convert, read_toml
 
 Text = Annotated[str, msgspec.Meta(min_length=1)]
@@ -97,8 +98,17 @@ def _is_private_url(url: str) -> bool:
 
 
 def load_settings(path: str) -> Settings:
-    """The defaults if there is no file. Paths in it may start with ~, or be relative to its folder."""
-    document = read_toml(path)
+    """The defaults, overlaid with the site's file and then with this one, where they exist.
+
+    Paths in it may start with ~, or be relative to its folder.
+    """
+    beneath = Settings()
+    if site := site_of(os.path.dirname(path)):
+        beneath = msgspec.structs.replace(_settings(read_toml(site.config), site.config), accounts={})
+    return _settings(msgspec.to_builtins(beneath) | read_toml(path), path)
+
+
+def _settings(document: dict[str, Any], path: str) -> Settings:
     tables = document.pop("accounts", {})
     if not isinstance(tables, dict) or not all(isinstance(table, dict) for table in tables.values()):
         raise UserError(f"{path}: give each account a table of its own, such as [accounts.home]")

@@ -2,6 +2,8 @@
 
 import os
 
+SITE_FILE = "site"  # in the home of a user of `serve`, it names the folder of all those homes
+
 
 class Home:
     """The config and data folders.
@@ -27,6 +29,24 @@ class Home:
 
     def data(self, name: str) -> str:
         return os.path.join(self.data_folder, name)
+
+
+def site_of(config_folder: str) -> "Home | None":
+    """The home whose config and rules lie beneath those in this folder, if it has one."""
+    try:
+        with open(os.path.join(config_folder, SITE_FILE), "rb") as file:
+            return Home(os.fsdecode(file.read().removesuffix(b"\n")) or config_folder)
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+        return None
+
+
+def file_stamp(path: str) -> int:
+    """Changes whenever the file does. 0 if there is none."""
+    try:
+        status = os.stat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return 0
+    return hash((status.st_ino, status.st_size, status.st_mtime_ns))
 
 
 def bundled(name: str) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from spamfilterd.errors import UserError
-from spamfilterd.home import Home
+from spamfilterd.home import Home, site_of
 
 
 @contextmanager
@@ -44,8 +44,8 @@ def daemon_lock(home: Home) -> Iterator[None]:
             time.sleep(0.02)
         else:
             raise UserError(
-                f"another `spamfilterd run` (process {daemon_pid(home)}) is already using {home.data_folder}; "
-                "stop it first, or use another --home"
+                f"another `spamfilterd run` or `serve` (process {daemon_pid(home)}) is already using "
+                f"{home.data_folder}; stop it first, or use another folder"
             )
         file.truncate(0)
         print(os.getpid(), file=file, flush=True)
@@ -58,3 +58,9 @@ def daemon_pid(home: Home) -> int | None:
         return None
     with open(home.data("daemon.lock")) as file:
         return int(file.read() or 0)
+
+
+def server_pid(home: Home) -> int | None:
+    """That of the `serve` whose user this home is. None if there is none, or it is not running."""
+    site = site_of(home.config_folder)
+    return daemon_pid(site) if site else None

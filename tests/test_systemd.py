@@ -1,3 +1,4 @@
+import grp
 import os
 import re
 import signal
@@ -13,7 +14,8 @@ from tests.support.cli import Daemon, configure, short_home
 
 UNITS = Path(__file__).parents[1] / "systemd"
 USER_UNIT, TEMPLATE = UNITS / "spamfilterd.service", UNITS / "spamfilterd@.service"
-BOTH = pytest.mark.parametrize("unit", [USER_UNIT, TEMPLATE], ids=lambda unit: unit.name)
+SERVER = UNITS / "spamfilterd-server.service"
+EACH = pytest.mark.parametrize("unit", [USER_UNIT, TEMPLATE, SERVER], ids=lambda unit: unit.name)
 
 
 def analyze(*arguments, **variables):
@@ -34,17 +36,18 @@ def system_calls(names):
     return calls
 
 
-@BOTH
+@EACH
 def test_the_unit_verifies_without_a_word(unit):
     assert analyze("verify", unit) == ""
 
 
-def test_the_template_is_rated_2_or_better():
-    rating = re.search(r"exposure level for .*: (\d+\.\d)", analyze("security", "--offline=true", TEMPLATE))
+@pytest.mark.parametrize("unit", [TEMPLATE, SERVER], ids=lambda unit: unit.name)
+def test_a_system_unit_is_rated_2_or_better(unit):
+    rating = re.search(r"exposure level for .*: (\d+\.\d)", analyze("security", "--offline=true", unit))
     assert float(rating[1]) <= 2.0
 
 
-@BOTH
+@EACH
 def test_the_sandbox_leaves_what_the_daemon_needs(unit):
     allowed = set()
     for line in values(unit, "SystemCallFilter"):
@@ -54,6 +57,10 @@ def test_the_sandbox_leaves_what_the_daemon_needs(unit):
     children, sockets = {"execve", "clone", "setpriority", "kill"}, {"bind", "listen", "connect"}
     assert moves | watching | children | sockets <= allowed and "mount" not in allowed
     assert values(unit, "RestrictAddressFamilies") == ["AF_UNIX AF_INET AF_INET6"]
+
+
+@pytest.mark.parametrize("unit", [USER_UNIT, TEMPLATE], ids=lambda unit: unit.name)
+def test_a_personal_unit_keeps_its_data_where_the_commands_look(unit):
     # Each of these would part the daemon's data from that of the commands.
     assert not values(unit, "(?:StateDirectory|DynamicUser)") and "--home" not in values(unit, "ExecStart")[0]
 
@@ -67,6 +74,18 @@ def test_the_unit_that_init_writes_verifies_and_reads_back(tmp_path, folder):
     assert analyze("verify", path) == ""
     assert user_service.installed_command(home) == user_service.daemon_command(home)
     assert user_service.installed_command(Home(tmp_path / "other")) is None
+
+
+def test_the_servers_unit_starts_it_and_hears_from_it():
+    with short_home() as folder, socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
+        manager.bind(str(folder / "notify"))
+        manager.settimeout(90)
+        line = re.sub(r"/(?:run|var/lib)/spamfilterd", str(folder), values(SERVER, "ExecStart")[0])
+        line = line.replace("--group spamfilterd $OPTIONS", f"--group {grp.getgrgid(os.getgid()).gr_name}")
+        command, *arguments = line.split()[2:]
+        with Daemon(folder, *arguments, command=command, NOTIFY_SOCKET=str(folder / "notify"), WATCHDOG_USEC="900000"):
+            assert manager.recv(100) == b"READY=1" and (folder / "spamd.sock").is_socket()
+            assert [manager.recv(100), manager.recv(100)] == [b"WATCHDOG=1"] * 2
 
 
 def test_the_daemon_tells_systemd_how_it_is(maildir_user):

@@ -14,7 +14,7 @@ from spamfilterd.filtering.failures import EXPECTED, describe
 
 # In the order of --help. Each is the function `command` of the module with its name.
 COMMANDS = (
-    *("demo", "init", "login", "run", "service", "classify", "learn", "retrain"),
+    *("demo", "init", "login", "run", "serve", "service", "classify", "learn", "retrain"),
     *("status", "log", "explain", "undo", "allow", "block"),
     *("doctor", "report", "evaluate", "export", "backup", "restore", "reset"),
 )

@@ -2,9 +2,7 @@
 
 import dataclasses
 import logging
-import os
 import signal
-import sys
 import threading
 from contextlib import ExitStack
 
@@ -103,23 +101,11 @@ def _summary(result: Result, dry_run: bool) -> str:
     return f"{summary}; {describe_backlog(result.left_for_age)}" if result.left_for_age else summary
 
 
-class _JournalFormat(logging.Formatter):
-    """The journal adds the time itself, and takes a syslog priority from the start of each line."""
-
-    def format(self, record: logging.LogRecord) -> str:
-        priority = 3 if record.levelno >= logging.ERROR else 4 if record.levelno >= logging.WARNING else 6
-        return f"<{priority}>{super().format(record)}"
-
-
 def _run_daemon(home: Home, options: Options) -> int:
+    from spamfilterd.daemon.process import log_to_stderr
     from spamfilterd.daemon.service import Service
 
-    handler = logging.StreamHandler(sys.stderr)
-    stream = os.fstat(sys.stderr.fileno())
-    to_journal = os.environ.get("JOURNAL_STREAM") == f"{stream.st_dev}:{stream.st_ino}"
-    handler.setFormatter(_JournalFormat() if to_journal else logging.Formatter("%(asctime)s %(message)s", "%F %T"))
-    logging.basicConfig(handlers=[handler], force=True)
-    log.setLevel(logging.INFO)
+    log_to_stderr()
 
     def announce(event: Event) -> None:
         # Wanted mail stays out of the system's log; `spamfilterd log` has it.

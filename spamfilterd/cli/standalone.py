@@ -18,7 +18,7 @@ NOTE_PATIENCE = 2.0  # seconds; Sieve allows a filter ten in all
 
 
 def check(home: Home, raw: bytes) -> str:
-    with Filter(home) as filter:
+    with Filter(home, sparse=True) as filter:
         return check_line(filter.judge([Mail.read(raw)])[0])
 
 
@@ -26,7 +26,7 @@ def tag(home: Home, raw: bytes) -> tuple[bytes, Callable[[], object]]:
     """What to write, and what to do once the mail is safely out."""
     with ExitStack() as on_failure:
         store = on_failure.enter_context(Store(home, patience=NOTE_PATIENCE))
-        output, follow_up = _tag(on_failure.enter_context(Filter(home)), store, raw)
+        output, follow_up = _tag(on_failure.enter_context(Filter(home, sparse=True)), store, raw)
         opened = on_failure.pop_all()
 
     def afterwards() -> None:

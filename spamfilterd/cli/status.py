@@ -94,7 +94,10 @@ def _date(at: float | None) -> str | None:
 
 
 def _show(found: "Overview", now: float) -> None:
-    if found.daemon is not None:
+    if found.site:
+        state = "not running" if found.daemon is None else f"running, as process {found.daemon}"
+        say(f"The server for {found.site} is {state}.")
+    elif found.daemon is not None:
         say(f"The daemon is running, as process {found.daemon}.")
     else:
         consequence = ", so new mail is not filtered" if found.accounts else ""

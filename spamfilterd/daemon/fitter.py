@@ -1,4 +1,4 @@
-"""Runs full fits in a child process, so that the daemon never holds scikit-learn or a fit's memory."""
+"""Runs full fits in a child process, so that the daemon never holds a fit's memory."""
 
 import os
 import subprocess

@@ -2,7 +2,7 @@
 
 import re
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from spamfilterd.filtering.decision import REQUIRED_POINTS, Decision
@@ -12,16 +12,17 @@ from spamfilterd.message.tagging import header_block
 
 MESSAGE_LIMIT = 32 << 20
 LINE_LIMIT, HEADER_LIMIT = 1000, 32
-EX_DATAERR, EX_SOFTWARE, EX_TEMPFAIL, EX_PROTOCOL = 65, 70, 75, 76
+EX_DATAERR, EX_NOUSER, EX_SOFTWARE, EX_CANTCREAT, EX_TEMPFAIL, EX_PROTOCOL, EX_NOPERM = 65, 67, 70, 73, 75, 76, 77
 PONG = b"SPAMD/1.5 0 PONG\r\n"
 
 _VERBS = "CHECK|SYMBOLS|REPORT|REPORT_IFSPAM|PROCESS|HEADERS|TELL|PING|SKIP"
 _REQUEST_LINE = re.compile(rf"({_VERBS}) SPAMC/(\d)\.(\d{{1,3}})")
-_HEADER = re.compile(r"([!-9;-~]+):\s*(.*)")
+_HEADER = re.compile(r"([!-9;-~]+):[ \t]*(.*)")
 
 
 class Refusal(Exception):
     def __init__(self, code: int, reason: str) -> None:
+        self.reason = reason
         self.reply = f"SPAMD/1.0 {code} {printable(reason)}\r\n".encode()
 
 
@@ -58,7 +59,7 @@ def _line(stream: Stream) -> str:
     line = stream.readline(LINE_LIMIT)
     if len(line) == LINE_LIMIT:
         raise Refusal(EX_PROTOCOL, "Bad header line: too long")
-    return line.decode("latin-1").strip()
+    return line.strip().decode("latin-1")  # as text, some last bytes of a UTF-8 name would pass for spaces
 
 
 def _message(stream: Stream, headers: Mapping[str, str], reserve: Callable[[int], None]) -> bytes:
@@ -107,7 +108,7 @@ def tell_reply(request: Request, changed: bool) -> bytes:
     return _reply(lines)
 
 
-def verdict_reply(request: Request, decision: Decision, extra: list[str]) -> bytes:
+def verdict_reply(request: Request, decision: Decision, extra: Sequence[str]) -> bytes:
     spam = decision.verdict == "spam"
     words = ("No", "Yes") if request.verb == "REPORT_IFSPAM" else ("False", "True")
     status = [f"Spam: {words[spam]} ; {decision.points:.1f} / {REQUIRED_POINTS:.1f}", *extra]

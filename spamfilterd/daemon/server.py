@@ -1,4 +1,4 @@
-"""Serves the spamd protocol on a Unix socket. Every client has a deadline, and none holds up another.
+"""Serves the spamd protocol. Every client has a deadline, and none holds up another.
 
 One thread scores the ordinary requests that have arrived whole, in batches. Any other client gets a thread of its own.
 The number of clients is limited, and so are the bytes held for them.
@@ -6,24 +6,23 @@ The number of clients is limited, and so are the bytes held for them.
 
 import io
 import logging
-import os
 import re
 import selectors
 import socket
 import threading
 import time
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
 
 from spamfilterd.daemon import protocol
 from spamfilterd.daemon.answering import Answer, Answerer
+from spamfilterd.daemon.listeners import Listener
 from spamfilterd.daemon.log_writer import LogWriter
-from spamfilterd.daemon.protocol import EX_TEMPFAIL, Refusal, Request
+from spamfilterd.daemon.protocol import EX_NOPERM, EX_TEMPFAIL, Refusal, Request
 from spamfilterd.filtering.failures import EXPECTED, describe
-from spamfilterd.filtering.filter import Filter
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +31,7 @@ MOST_CLIENTS = 256
 ORDINARY_BYTES = 256 << 10
 LARGE_BYTES_IN_ALL = 4 * protocol.MESSAGE_LIMIT  # for all the messages above ORDINARY_BYTES together
 LOOK_EVERY = 0.5  # seconds between looks at the deadlines, and at whether to stop
+STUCK_AFTER = 300.0  # seconds; the scoring thread may have to wait for a damaged model to be rebuilt
 PAUSE_AFTER_FAILURE = 0.1  # seconds, so that a lasting fault does not take a whole core
 
 _ORDINARY_HEAD = re.compile(
@@ -89,22 +89,27 @@ class _ClientReader(io.RawIOBase):
         return self._client.socket.recv_into(buffer)
 
 
-class SpamdServer:
-    """Serves while its `with` block lasts. The caller holds the daemon's lock, so an existing socket is stale."""
+def _turn_away(connection: socket.socket, refusal: Refusal) -> None:
+    with connection, suppress(OSError):
+        connection.send(refusal.reply)
 
-    def __init__(self, filter: Filter, clock: Callable[[], float], seconds: float = SECONDS_A_REQUEST) -> None:
-        self._home, self._seconds = filter.home, seconds
-        self._answerer = Answerer(filter, clock)
-        self._listener = self._listen()
-        self._log_writer = LogWriter(filter)
+
+class SpamdServer:
+    """Serves while its `with` block lasts."""
+
+    def __init__(self, listeners: Sequence[Listener], answerer: Answerer, seconds: float = SECONDS_A_REQUEST) -> None:
+        self._answerer, self._seconds = answerer, seconds
+        self._log_writer = LogWriter()
         self._selector = selectors.DefaultSelector()
-        self._selector.register(self._listener, selectors.EVENT_READ)
+        for listener in listeners:
+            listener.socket.setblocking(False)
+            self._selector.register(listener.socket, selectors.EVENT_READ, listener)
         self._room = threading.Semaphore(MOST_CLIENTS)
         self._budget = _ByteBudget(LARGE_BYTES_IN_ALL)
         self._in_hand: set[_Client] = set()  # neither waited for nor given a thread
         self._last_failure = ""
         self._stopping = False
-        self.heartbeat = time.monotonic()  # when the scoring thread last began a round
+        self._heartbeat = time.monotonic()  # when the scoring thread last began a round
         self._thread = threading.Thread(target=self._serve, daemon=True)
 
     def __enter__(self) -> Self:
@@ -113,33 +118,23 @@ class SpamdServer:
 
     def __exit__(self, *_: object) -> None:
         self._stopping = True
-        self._unlink()
         self._thread.join(4 * LOOK_EVERY)
-        for key in list(self._selector.get_map().values()):
-            (key.data.socket if key.data else self._listener).close()
+        for client in self._awaited():
+            client.socket.close()
         self._selector.close()
         self._log_writer.close()
 
-    def _listen(self) -> socket.socket:
-        os.makedirs(self._home.data_folder, mode=0o700, exist_ok=True)
-        self._unlink()
-        with ExitStack() as on_failure:
-            listener = on_failure.enter_context(socket.socket(socket.AF_UNIX))
-            listener.bind(self._home.socket)
-            os.chmod(self._home.socket, 0o600)
-            listener.listen(MOST_CLIENTS)
-            listener.setblocking(False)
-            on_failure.pop_all()
-        return listener
+    @property
+    def is_stuck(self) -> bool:
+        return time.monotonic() - self._heartbeat > STUCK_AFTER
 
-    def _unlink(self) -> None:
-        with suppress(FileNotFoundError):
-            os.remove(self._home.socket)
+    def _awaited(self) -> list[_Client]:
+        return [key.data for key in self._selector.get_map().values() if isinstance(key.data, _Client)]
 
     def _serve(self) -> None:
         looked_at = time.monotonic()
         while not self._stopping:
-            self.heartbeat = now = time.monotonic()
+            self._heartbeat = now = time.monotonic()
             try:
                 if now - looked_at >= LOOK_EVERY:
                     looked_at = now
@@ -153,36 +148,42 @@ class SpamdServer:
                 time.sleep(PAUSE_AFTER_FAILURE)
 
     def _report(self, error: Exception) -> None:
-        text = describe(error, self._home)
+        text = describe(error, self._answerer.home)
         if text != self._last_failure and not self._stopping:
             log.error("socket: %s", text, exc_info=not isinstance(error, EXPECTED))
         self._last_failure = text
 
     def _dismiss_late_clients(self, now: float) -> None:
-        for key in [key for key in self._selector.get_map().values() if key.data and key.data.deadline < now]:
-            self._hand_over(self._selector.unregister(key.fileobj).data, self._converse)
+        for client in self._awaited():
+            if client.deadline < now:
+                self._selector.unregister(client.socket)
+                self._hand_over(client, self._converse)
 
     def _serve_round(self) -> None:
         for key, _ in self._selector.select(LOOK_EVERY):
-            if key.data:
-                self._in_hand.add(self._selector.unregister(key.fileobj).data)
+            if isinstance(key.data, Listener):
+                self._accept(key.data)
             else:
-                self._accept()
+                self._in_hand.add(self._selector.unregister(key.fileobj).data)
         whole = [(client, request) for client in list(self._in_hand) if (request := self._receive(client))]
-        answers = self._answerer.verdicts([request for _, request in whole]) if whole else []
+        answers = self._answerer.quick_answers([request for _, request in whole]) if whole else []
         for (client, _), answer in zip(whole, answers, strict=True):
-            self._reply_at_once(client, answer)
+            if answer:
+                self._reply_at_once(client, answer)
+            else:
+                self._hand_over(client, self._converse)
 
-    def _accept(self) -> None:
-        with suppress(BlockingIOError):  # nobody else is waiting
-            while True:
-                connection = self._listener.accept()[0]
+    def _accept(self, listener: Listener) -> None:
+        with suppress(BlockingIOError, ConnectionAbortedError):
+            for _ in range(MOST_CLIENTS):  # a flood of clients to refuse must not keep the others waiting
+                connection, peer = listener.socket.accept()
                 connection.setblocking(False)
-                if self._room.acquire(blocking=False):
+                if not listener.admits(peer):
+                    _turn_away(connection, Refusal(EX_NOPERM, "Your address is not allowed"))
+                elif self._room.acquire(blocking=False):
                     self._in_hand.add(_Client(connection, time.monotonic() + self._seconds))
-                    continue
-                with connection, suppress(OSError):
-                    connection.send(Refusal(EX_TEMPFAIL, "Too many clients").reply)
+                else:
+                    _turn_away(connection, Refusal(EX_TEMPFAIL, "Too many clients"))
 
     def _receive(self, client: _Client) -> Request | None:
         """Returns an ordinary request that is now whole. Otherwise the client is waited for, or given a thread."""
@@ -254,8 +255,8 @@ class SpamdServer:
 
     def _finish(self, client: _Client, given: Answer | None) -> None:
         # Queued first: a client may act as soon as the socket closes, and a stop must not lose its event.
-        if given and given.event:
-            self._log_writer.add(given.event, given.judged)
+        if given and given.entry:
+            self._log_writer.add(given.entry)
         client.socket.close()
         self._budget.release(client)
         self._room.release()

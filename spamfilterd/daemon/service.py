@@ -3,20 +3,21 @@
 Edits of the config and rules apply by themselves, and at once on SIGHUP. A bad one is logged and changes nothing.
 """
 
-import ctypes
 import dataclasses
 import logging
 import os
-import queue
 import signal
 import threading
 import time
 from collections.abc import Collection
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing
 
+from spamfilterd.daemon.answering import HomeAnswerer
 from spamfilterd.daemon.edits import EditWatcher
 from spamfilterd.daemon.fitter import Fitter
+from spamfilterd.daemon.listeners import unix_listener
 from spamfilterd.daemon.notify import send_due_notices
+from spamfilterd.daemon.process import Signals, keep_threads_small
 from spamfilterd.daemon.server import SpamdServer
 from spamfilterd.daemon.systemd import SystemdNotifier
 from spamfilterd.daemon.worker import Worker
@@ -38,17 +39,8 @@ NOTICES_EVERY = 600.0
 AFTER_A_FAILED_CHORE = 120.0
 # A thread that is silent for this long stops the watchdog's pings, and systemd restarts us.
 WORKER_STUCK_AFTER = 1800.0
-SOCKET_STUCK_AFTER = 300.0  # it may have to wait for a damaged model to be rebuilt
 STOP_WITHIN = 8.0
 REPLACE_WITHIN = 1.0  # an edit often mends a wrong host, on which the old worker is hanging
-M_ARENA_MAX = -8
-
-
-def _keep_threads_small() -> None:
-    """By default each thread reserves a large stack and, with glibc, a heap of its own that is seldom given back."""
-    threading.stack_size(1 << 20)
-    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-        mallopt(M_ARENA_MAX, 1)
 
 
 def _stop(workers: Collection[Worker], seconds: float) -> None:
@@ -77,13 +69,10 @@ class Service:
         self._server: SpamdServer | None = None
         self._stuck: list[str] = []
         self._stopping = threading.Event()
-        # Unlike an Event, this queue is safe to use from a signal handler.
-        self._signals: queue.SimpleQueue[int] = queue.SimpleQueue()
 
     def run(self) -> None:
-        _keep_threads_small()
-        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-            signal.signal(number, lambda caught, _: self._signals.put(caught))
+        keep_threads_small()
+        signals = Signals()
         chores = threading.Thread(target=self._do_chores, daemon=True)
         with ExitStack() as stack:
             if not self.options.dry_run:
@@ -91,7 +80,7 @@ class Service:
             self._match_workers_to_accounts(self.options)
             chores.start()
             self._systemd.send("READY=1")
-            self._wait_for_stop()
+            self._wait_for_stop(signals)
             self._systemd.send("STOPPING=1")
             self._stopping.set()
             self._fitter.stop()
@@ -104,13 +93,14 @@ class Service:
 
     def _serve_socket(self, stack: ExitStack) -> None:
         try:
-            self._server = stack.enter_context(SpamdServer(self._filter, self.options.clock))
-        except OSError as error:
-            problem = f"cannot listen on {self.home.socket}: {error}; a socket's path must be under 100 bytes"
+            listener = stack.enter_context(unix_listener(self.home.socket))
+        except UserError as error:
             if not self._filter.settings.accounts:
-                raise UserError(problem) from error
-            log.warning("%s", problem)
+                raise
+            log.warning("%s", error)
             return
+        answerer = stack.enter_context(closing(HomeAnswerer(self._filter, self.options.clock)))
+        self._server = stack.enter_context(SpamdServer([listener], answerer))
         log.info("listening on %s", self.home.socket)
 
     def _match_workers_to_accounts(self, options: Options, restart: Collection[str] = ()) -> None:
@@ -125,28 +115,24 @@ class Service:
         if not accounts:
             log.info("no accounts in %s, so no mail is watched; `spamfilterd init` adds one", self.home.config)
 
-    def _wait_for_stop(self) -> None:
-        period, pinged_at = self._systemd.watchdog_seconds, float("-inf")
+    def _wait_for_stop(self, signals: Signals) -> None:
         while True:
-            now = time.monotonic()
-            if self._threads_are_alive() and period and now - pinged_at >= period / 4:
-                self._systemd.send("WATCHDOG=1")
-                pinged_at = now
-            if self._edits.is_edit_ready(now):
+            if self._threads_are_alive():
+                self._systemd.keep_alive()
+            if self._edits.is_edit_ready(time.monotonic()):
                 self._reload(asked=False)
-            with suppress(queue.Empty):
-                # Python runs handlers in this thread only, and a signal that another thread took does not wake it.
-                if self._signals.get(timeout=LOOK_EVERY) != signal.SIGHUP:
-                    return
+            if (caught := signals.wait(LOOK_EVERY)) == signal.SIGHUP:
                 self._systemd.send("RELOADING=1")
                 self._reload(asked=True)
                 self._systemd.send("READY=1")
+            elif caught:
+                return
 
     def _threads_are_alive(self) -> bool:
         """Whether every worker and the socket's thread have been heard from lately. Logs those that have not."""
         now = time.monotonic()
         stuck = [worker.name for worker in self._workers if now - worker.heartbeat > WORKER_STUCK_AFTER]
-        if self._server and now - self._server.heartbeat > SOCKET_STUCK_AFTER:
+        if self._server and self._server.is_stuck:
             stuck.append("socket")
         for name in stuck:
             if name not in self._stuck:

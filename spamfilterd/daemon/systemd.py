@@ -3,6 +3,7 @@
 import logging
 import os
 import socket
+import time
 from collections.abc import Mapping
 
 log = logging.getLogger(__name__)
@@ -17,6 +18,13 @@ class SystemdNotifier:
         period = environment.get("WATCHDOG_USEC", "")
         for_us = environment.get("WATCHDOG_PID", str(os.getpid())) == str(os.getpid())
         self.watchdog_seconds = int(period) / 1e6 if period.isdigit() and for_us else None
+        self._pinged_at = float("-inf")
+
+    def keep_alive(self) -> None:
+        """Pings the watchdog if that is due."""
+        if self.watchdog_seconds and time.monotonic() - self._pinged_at >= self.watchdog_seconds / 4:
+            self._pinged_at = time.monotonic()
+            self.send("WATCHDOG=1")
 
     def send(self, notice: str) -> None:
         if not self._address:

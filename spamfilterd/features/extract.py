@@ -30,6 +30,10 @@ class Features(NamedTuple):
     sizes: NDArray[np.intp]  # how many there are: a row a message, a column a view
     sources: list[Source]
 
+    def of_row(self, number: int) -> "Features":
+        start, size = self.sizes[:number].sum(), self.sizes[number].sum()
+        return Features(self.buckets[start : start + size], self.sizes[number : number + 1], [self.sources[number]])
+
     def of_view(self, number: int) -> tuple[NDArray[np.uint32], NDArray[np.intp]]:
         """The buckets and sizes of one view alone."""
         sizes = self.sizes[:, number]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 from spamfilterd.filtering.mail import Mail
-from spamfilterd.filtering.rules import Rule, Rules
+from spamfilterd.filtering.rules import Rule, Rules, SiteRule
 from spamfilterd.learning.labels import Label
 from spamfilterd.learning.learner import Cuts
 from spamfilterd.message.authentication import Authentication, authenticate
@@ -82,7 +82,7 @@ class Judge(NamedTuple):
             return (Hit(f"USER_SAID_{verdict.upper()}", f"you marked this message as {verdict}", verdict),)
         if GTUBE in mail.message.text or mail.raw.find(_GTUBE_BYTES, 0, READ_LIMIT) >= 0:
             return (Hit("GTUBE", "the GTUBE test string", "spam"),)
-        if self.rules.rule or self.address_book:
+        if self.rules.rule or self.rules.site_rules or self.address_book:
             return self._rule_hits(mail)
         return ()
 
@@ -90,7 +90,8 @@ class Judge(NamedTuple):
         headers = Headers(mail.raw)
         senders = headers.addresses("from")
         address = senders[0] if senders else ""
-        matching = [rule for rule in self.rules.rule if rule.matches(mail.message, headers, address)]
+        rules = self.rules.rule + self.rules.site_rules
+        matching = [rule for rule in rules if rule.matches(mail.message, headers, address)]
         is_correspondent = bool(self.address_book and self.address_book.is_correspondent(address))
         favours = [f"{rule.name} ({rule.action})" for rule in matching if rule.trusts_sender]
         favours += [_CORRESPONDENT] if is_correspondent and self.rules.correspondent_points else []
@@ -109,10 +110,10 @@ class Judge(NamedTuple):
         return f"the sender looks forged, as {failed} failed" if result.is_forged else None
 
     def _applied(self, fired: list[Rule], headers: Headers, address: str, is_correspondent: bool) -> tuple[Hit, ...]:
-        for action, verdict in (("allow", "ham"), ("block", "spam")):
-            for rule in fired:
-                if rule.action == action:
-                    return (Hit(f"RULE_{action.upper()}", f"{rule.name} ({action})", verdict),)
+        if settling := [rule for rule in fired if rule.action != "nudge"]:
+            first = min(settling, key=lambda rule: (isinstance(rule, SiteRule), rule.action == "block"))
+            verdict = "spam" if first.action == "block" else "ham"
+            return (Hit(f"RULE_{first.action.upper()}", f"{first.name} ({first.action})", verdict),)
         nudges = [Hit("RULE_NUDGE", f"{rule.name} (nudge)", points=rule.points or 0.0) for rule in fired]
         if book := self.address_book:
             if self.rules.protect_replies and _is_reply(book, headers, address, is_correspondent):

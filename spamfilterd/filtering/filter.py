@@ -14,14 +14,14 @@ from spamfilterd.filtering.decision import Decision, Judge
 from spamfilterd.filtering.mail import Mail
 from spamfilterd.filtering.reasons import packed_reasons
 from spamfilterd.filtering.rules import load_rules
-from spamfilterd.home import Home
+from spamfilterd.home import Home, file_stamp, site_of
 from spamfilterd.learning.labels import Judgement
 from spamfilterd.learning.learner import Learner
 from spamfilterd.locks import daemon_pid
 from spamfilterd.message.record import Message
 from spamfilterd.store.store import Store
 from spamfilterd.training import refitting
-from spamfilterd.training.live_model import CHECKPOINT_EVERY, LiveModel, file_stamp, save_checkpoint
+from spamfilterd.training.live_model import CHECKPOINT_EVERY, LiveModel, save_checkpoint
 
 log = logging.getLogger(__name__)
 
@@ -36,9 +36,12 @@ def _model_settings(settings: Settings) -> Settings:
 class Filter:
     """Safe to share between threads. Nothing is fitted or written while its lock is held."""
 
-    def __init__(self, home: Home, *, refit: Refit = refitting.refit) -> None:
+    def __init__(self, home: Home, *, refit: Refit = refitting.refit, sparse: bool = False) -> None:
+        """With `sparse` the model is scored as it lies in its file, which saves memory and suits a few messages."""
         self.home = home
-        self._refit = refit
+        self._refit, self._sparse = refit, sparse
+        homes = filter(None, (home, site_of(home.config_folder)))
+        self._config_files = [path for each in homes for path in (each.config, each.rules)]
         self._lock = threading.RLock()
         self._read_config()
         self._open()
@@ -48,8 +51,8 @@ class Filter:
         self.settings, self.rules = load_settings(self.home.config), load_rules(self.home.rules)
         self._stamps = stamps
 
-    def _config_stamps(self) -> tuple[int, int]:
-        return file_stamp(self.home.config), file_stamp(self.home.rules)
+    def _config_stamps(self) -> list[int]:
+        return list(map(file_stamp, self._config_files))
 
     def _open(self) -> None:
         self.store = Store(self.home, create=False)
@@ -66,7 +69,8 @@ class Filter:
             if _model_settings(self.settings) != _model_settings(self._model.settings):
                 self._model = LiveModel(self.home, self.settings, self.store)
 
-    def _live_model(self) -> LiveModel:
+    def live_model(self) -> LiveModel:
+        """For a caller that keeps other threads away by itself."""
         if self.store.is_stand_in and file_stamp(self.home.database):
             self.store.close()
             self._open()
@@ -80,12 +84,14 @@ class Filter:
         """
         with self._lock:
             try:
-                learner = self._live_model().current()
+                learner = self.live_model().current()
             except ModelError as error:
                 if not rebuild:
                     raise
                 cause = error.cause
             else:
+                if not self._sparse:
+                    learner.own.expand()
                 yield learner
                 return
         if self.refit_if_due() is not refitting.Outcome.NOT_DUE:
@@ -95,15 +101,15 @@ class Filter:
 
     def judge(self, mails: Sequence[Mail], *, rebuild: bool = True) -> list[Decision]:
         with self.learner(rebuild=rebuild) as learner:
-            settings, store = self.settings, self.store
-            cuts = learner.cuts(settings.false_positive_cost, settings.threshold)
-            address_book = store.contacts if store.contacts.any() else None
-            judge = Judge(cuts, self.rules, settings.authserv_id, address_book)
-            scores = learner.scores([mail.message for mail in mails]).tolist()
-            labels = store.examples.labels([mail.identity for mail in mails])
-            return [
-                judge.decide(mail, score, labels.get(mail.identity)) for mail, score in zip(mails, scores, strict=True)
-            ]
+            return self.decide(learner, mails, learner.scores([mail.message for mail in mails]).tolist())
+
+    def decide(self, learner: Learner, mails: Sequence[Mail], scores: Sequence[float]) -> list[Decision]:
+        """From the scores that the model in effect has given them."""
+        settings, store = self.settings, self.store
+        cuts = learner.cuts(settings.false_positive_cost, settings.threshold)
+        judge = Judge(cuts, self.rules, settings.authserv_id, store.contacts if store.contacts.any() else None)
+        labels = store.examples.labels([mail.identity for mail in mails])
+        return [judge.decide(mail, score, labels.get(mail.identity)) for mail, score in zip(mails, scores, strict=True)]
 
     def assess(self, mails: Sequence[Mail]) -> list[tuple[Decision, Judgement]]:
         """Each decision, with what the model made of the message before any rule."""
@@ -112,10 +118,7 @@ class Filter:
             decisions = self.judge(mails, rebuild=False)
             messages = [mail.message for mail in mails]
             judgements = learner.judgements(messages, [decision.score for decision in decisions], cuts)
-            return [
-                (decision, judgement)
-                for message, decision, judgement in zip(messages, decisions, judgements, strict=True)
-            ]
+            return list(zip(decisions, judgements, strict=True))
 
     def reasons(self, message: Message) -> str:
         """For the log. It costs several scorings, so ask only where mail comes at the pace of delivery."""
@@ -131,7 +134,7 @@ class Filter:
     def refit_if_due(self) -> refitting.Outcome:
         """Makes a full fit if one is due, and otherwise a checkpoint if one is."""
         with self._lock:
-            due = refitting.is_due(self._live_model())
+            due = refitting.is_due(self.live_model())
             if due and self.is_config_edited and self._is_fitted_under_other_settings():
                 # A fit under our old settings would undo the one that another process has made under the new.
                 with suppress(UserError):
@@ -155,7 +158,7 @@ class Filter:
     def apply_labels(self) -> None:
         """A stored label counts at once, unless it takes a fresh fit. Routine fits are left to a running daemon."""
         with self._lock:
-            asked = self._live_model().store.fits.is_fresh_fit_asked()
+            asked = self.live_model().store.fits.is_fresh_fit_asked()
         if asked or daemon_pid(self.home) is None:
             self.refit_if_due()
 

@@ -35,7 +35,10 @@ def note_tagged(store: Store, mail: Mail, decision: Decision, now: float) -> Non
 
 
 def record_note(store: Store, event: Event) -> None:
-    """Stores an event from `classify` or the socket, within the caller's transaction."""
+    """Stores an event from `classify` or the socket, within the caller's transaction.
+
+    A client that only checks, as Exim does, may tag the message itself.
+    """
     store.events.add(event)
-    if event.action == Action.TAGGED and event.verdict == "spam":
+    if event.action in (Action.TAGGED, Action.CHECKED) and event.verdict == "spam":
         store.tags.add(event.identity, Tag(event.at, (event.score or 0.0) - (event.cut or 0.0)))

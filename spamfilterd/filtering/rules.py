@@ -1,14 +1,15 @@
 """The user's rules: how they are read, and whether one matches. A bad file raises UserError naming the rule."""
 
+import os
 import re
 from fnmatch import fnmatchcase
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Annotated, Any, Literal
 
 import msgspec
 
 from spamfilterd.errors import UserError
-from spamfilterd.home import bundled
+from spamfilterd.home import bundled, file_stamp, site_of
 from spamfilterd.message.headers import Headers
 from spamfilterd.message.record import Message
 from spamfilterd.tomlfile import convert, read_toml
@@ -81,10 +82,18 @@ class Rule(msgspec.Struct, frozen=True, forbid_unknown_fields=True, dict=True):
         )
 
 
-class Rules(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class SiteRule(Rule, frozen=True):
+    """It gives way to the user's own rules."""
+
+
+class RuleFile(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     protect_replies: bool
     correspondent_points: Annotated[float, msgspec.Meta(ge=-10, le=0)]
     rule: tuple[Rule, ...] = ()
+
+
+class Rules(RuleFile, frozen=True):
+    site_rules: tuple[Rule, ...] = ()
 
 
 def _each(texts: str | tuple[str, ...] | None) -> list[str]:
@@ -111,15 +120,27 @@ def _list_name(list_id: str) -> str:
 
 
 def load_rules(path: str) -> Rules:
-    """The defaults, overlaid with the user's file if there is one."""
-    return rules_in(read_toml(path), path)
+    """The defaults, overlaid with the site's file and then with this one, where they exist."""
+    site = site_of(os.path.dirname(path))
+    return rules_in(read_toml(path), path, _site_rules(site.rules, file_stamp(site.rules)) if site else None)
 
 
-def rules_in(own: dict[str, Any], path: str) -> Rules:
-    document = read_toml(bundled("rules/default.toml")) | own
+@lru_cache(maxsize=1)
+def _site_rules(path: str, _stamp: int) -> Rules:
+    """All of a server's users share one copy."""
+    return rules_in(read_toml(path), path, kind=SiteRule)
+
+
+def rules_in(own: dict[str, Any], path: str, site: Rules | None = None, kind: type[Rule] = Rule) -> Rules:
+    if site:
+        document = {"protect_replies": site.protect_replies, "correspondent_points": site.correspondent_points} | own
+    else:
+        document = read_toml(bundled("rules/default.toml")) | own
     tables = document.pop("rule", [])
     if not isinstance(tables, list):
         raise UserError(f"{path}: start each rule with [[rule]], in double brackets")
-    rules = [convert(table, Rule, f"{path}: rule {number}") for number, table in enumerate(tables, 1)]
-    named = (msgspec.structs.replace(rule, name=rule.name or f"rule {n}") for n, rule in enumerate(rules, 1))
-    return msgspec.structs.replace(convert(document, Rules, path), rule=tuple(named))
+    rules = [convert(table, kind, f"{path}: rule {number}") for number, table in enumerate(tables, 1)]
+    owner = "site: " if kind is SiteRule else ""
+    named = (msgspec.structs.replace(rule, name=owner + (rule.name or f"rule {n}")) for n, rule in enumerate(rules, 1))
+    file = convert(document, RuleFile, path)
+    return Rules(file.protect_replies, file.correspondent_points, tuple(named), site.rule if site else ())

@@ -41,11 +41,11 @@ def write_arrays(path: StrPath, header: Mapping[str, Any], arrays: Mapping[str, 
 
 
 def read_arrays(path: StrPath) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-    """The header and the arrays. Writing to an array changes this process's copy, never the file."""
+    """The header, and the arrays, which cannot be written to."""
     damaged = ModelError(f"the model {path} is damaged; `spamfilterd retrain --full` rebuilds it")
     try:
         with open(path, "rb") as file:
-            content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+            content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
         magic, version, complement, length, checksum = _PREAMBLE.unpack_from(content)
     except OSError as error:
         raise ModelError(f"cannot read the model {path}: {error.strerror}") from error
@@ -69,6 +69,12 @@ def read_arrays(path: StrPath) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]
         arrays[name] = np.ndarray(shape, dtype, content, offset)
         offset += arrays[name].nbytes
     return description["header"], arrays
+
+
+def release(array: NDArray[Any]) -> None:
+    """Gives back the memory of the file that the array was read from. Its pages are mapped again when next read."""
+    if isinstance(array.base, mmap.mmap):
+        array.base.madvise(mmap.MADV_DONTNEED)
 
 
 def _checksum(content: bytearray | mmap.mmap) -> int:

@@ -10,6 +10,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from spamfilterd.model.arrayfile import release
+
 Table = NDArray[np.complex64]
 
 IDF_STEP = 0.05  # an IDF is a whole number of these, so that it fits a byte
@@ -43,6 +45,9 @@ class SparseTable:
     def arrays(self) -> dict[str, NDArray[Any]]:
         return {"bitmap": self._bitmap, "weights": self._weights, "idfs": self._idfs}
 
+    def release(self) -> None:
+        release(self._bitmap)
+
     @cached_property
     def _entries_before(self) -> NDArray[np.uint32]:
         """For each word of the bitmap."""
@@ -54,7 +59,7 @@ class SparseTable:
         words = (buckets >> 6).astype(np.intp)
         bits = self._bitmap.take(words) << (~buckets & 63)  # the bucket's own bit on top, and those before it below
         places = (self._entries_before.take(words) + np.bitwise_count(bits)) * (bits >> 63).view(np.intp)
-        entries = _SQUARED_IDFS.take(self._idfs.take(places))
+        entries: Table = _SQUARED_IDFS.take(self._idfs.take(places))
         entries.real = self._weights.take(places)
         return entries
 

@@ -31,6 +31,7 @@ class Situation(NamedTuple):
     in_unsure: int
     is_failing: bool
     is_unattended: bool
+    is_served: bool = False  # by `serve`, which needs no account and moves no mail
 
 
 def advise(situation: Situation) -> Advice | None:
@@ -39,12 +40,14 @@ def advise(situation: Situation) -> Advice | None:
 
 def _candidates(situation: Situation) -> Iterator[Advice]:
     """Whether it runs comes first, then wanted mail, then spam."""
-    settings, rules, stories, ham, spam, in_unsure, is_failing, is_unattended = situation
+    settings, rules, stories, ham, spam, in_unsure, is_failing, is_unattended, is_served = situation
     if is_failing:
         yield Advice("Mend the problem above. This checks each step, and says how:", ("doctor",))
+    if is_unattended and is_served:
+        yield Advice("Start `spamfilterd serve`. Until then, mail is delivered untagged.")
     if is_unattended:
         yield Advice("Keep it running, so that new mail is filtered:", ("service", "install"))
-    if not settings.accounts and not any(stories.values()):
+    if not is_served and not settings.accounts and not any(stories.values()):
         yield Advice("Set up an account:", ("init",))
 
     rescued, missed = stories[Outcome.RESCUED], stories[Outcome.MISSED]

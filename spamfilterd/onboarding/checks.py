@@ -14,7 +14,7 @@ from spamfilterd.filtering.event_text import counted
 from spamfilterd.filtering.failures import EXPECTED, describe
 from spamfilterd.filtering.rules import load_rules
 from spamfilterd.home import Home
-from spamfilterd.locks import daemon_pid
+from spamfilterd.locks import daemon_pid, server_pid
 from spamfilterd.mailboxes.connect import open_mailbox
 from spamfilterd.mailboxes.imap.mailbox import POLL_INTERVAL
 from spamfilterd.mailboxes.imap.session import Session
@@ -203,7 +203,7 @@ def _maildir_problems(maildir: str, found: Survey) -> Findings:
 
 
 def _service(home: Home, settings: Settings) -> Findings:
-    pid, command = daemon_pid(home), user_service.installed_command(home)
+    pid, command = daemon_pid(home) or server_pid(home), user_service.installed_command(home)
     if command and user_service.is_program_gone(command):
         fix = "`spamfilterd service install` points it at this installation"
         yield Finding("failed", f"the user service runs {command[0]}, which is gone", fix)

@@ -7,9 +7,9 @@ from spamfilterd.config import Account, load_settings
 from spamfilterd.errors import ModelError
 from spamfilterd.filtering.outcomes import Outcome, Story, outcomes
 from spamfilterd.filtering.rules import load_rules
-from spamfilterd.home import Home
+from spamfilterd.home import Home, site_of
 from spamfilterd.learning.learner import Cuts
-from spamfilterd.locks import daemon_pid
+from spamfilterd.locks import daemon_pid, server_pid
 from spamfilterd.onboarding.advice import Advice, Situation, advise
 from spamfilterd.onboarding.survey import location
 from spamfilterd.store.accounts import Health
@@ -51,6 +51,7 @@ class Results(NamedTuple):
 
 class Overview(NamedTuple):
     daemon: int | None
+    site: str | None  # the folder of the `serve` whose user this is
     accounts: list[AccountState]
     recent: dict[str, int]  # by Action
     ham: int
@@ -66,12 +67,15 @@ class Overview(NamedTuple):
 
     def is_unattended(self, now: float) -> bool:
         """`run --once` from a timer is as good as a daemon."""
+        if self.site:
+            return self.daemon is None
         syncs = (account.health.synced_at or 0.0 for account in self.accounts)
         return self.daemon is None and any(now - at > STALLED_AFTER for at in syncs)
 
 
 def overview(home: Home, now: float) -> Overview:
-    settings, rules, pid = load_settings(home.config), load_rules(home.rules), daemon_pid(home)
+    settings, rules, site = load_settings(home.config), load_rules(home.rules), site_of(home.config_folder)
+    pid = daemon_pid(home) or server_pid(home)
     with Store(home, create=False) as store:
         stored = store.accounts.all()
         names = stored_names(stored, settings.accounts)
@@ -92,6 +96,7 @@ def overview(home: Home, now: float) -> Overview:
         stories = outcomes(store, now - RECENT)
         found = Overview(
             daemon=pid,
+            site=site.config_folder if site else None,
             accounts=accounts,
             recent=store.events.counts(now - RECENT),
             ham=sum(counts.values()) - spam,
@@ -110,7 +115,7 @@ def overview(home: Home, now: float) -> Overview:
         )
     in_unsure = sum(account.in_unsure for account in accounts)
     situation = Situation(
-        settings, rules, stories, found.ham, spam, in_unsure, bool(problems), found.is_unattended(now)
+        settings, rules, stories, found.ham, spam, in_unsure, bool(problems), found.is_unattended(now), bool(site)
     )
     return found._replace(advice=advise(situation))
 

@@ -67,7 +67,7 @@ class Database:
                 self.execute("PRAGMA journal_mode = WAL")
                 return
             except sqlite3.OperationalError as error:
-                if not error.sqlite_errorname.startswith("SQLITE_BUSY") or time.monotonic() > deadline:
+                if not is_busy(error) or time.monotonic() > deadline:
                     raise
                 time.sleep(0.01)
 
@@ -106,6 +106,14 @@ class Database:
     def put(self, name: str, value: int) -> None:
         self.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (name, value))
 
+    def set_patience(self, seconds: float) -> None:
+        self.execute(f"PRAGMA busy_timeout = {int(seconds * 1000)}")
+
+    def stay_small(self) -> None:
+        """In memory and in its write-ahead log, for a process that keeps many open."""
+        for setting in ("cache_size = 8", "wal_autocheckpoint = 24", "journal_size_limit = 0"):
+            self.execute(f"PRAGMA {setting}")
+
     def check(self) -> None:
         """Reads every page, so that damage is found before anything is written on top of it."""
         if (finding := self.value("PRAGMA quick_check(1)")) != "ok":
@@ -125,6 +133,10 @@ class Database:
 
     def close(self) -> None:
         self.connection.close()
+
+
+def is_busy(error: sqlite3.Error) -> bool:
+    return error.sqlite_errorname.startswith("SQLITE_BUSY")
 
 
 def describe_failure(error: sqlite3.Error, path: str) -> str:

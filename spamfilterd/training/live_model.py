@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from spamfilterd.config import Settings
 from spamfilterd.errors import ModelError, OutdatedModelError
-from spamfilterd.home import Home
+from spamfilterd.home import Home, file_stamp
 from spamfilterd.learning.learner import Learner
 from spamfilterd.store.store import Store
 from spamfilterd.training.schedule import BULK
@@ -19,15 +19,6 @@ FIT = "fit.model"
 PREVIOUS_FIT = "previous.model"
 CHECKPOINT = "checkpoint.model"  # the fit with some of the log replayed: only a cache
 CHECKPOINT_EVERY = 12  # labels
-
-
-def file_stamp(path: str) -> int:
-    """Changes whenever the file does. 0 if there is none."""
-    try:
-        status = os.stat(path)
-    except (FileNotFoundError, NotADirectoryError):
-        return 0
-    return hash((status.st_ino, status.st_size, status.st_mtime_ns))
 
 
 class LiveModel:
@@ -50,6 +41,19 @@ class LiveModel:
             self._learner, self._data_version = self._caught_up(learner), version
             return self._learner
         return learner
+
+    def ready(self) -> Learner | None:
+        """What `current` gives, if that takes no loading or learning."""
+        is_ready = self.store.db.value("PRAGMA data_version") == self._data_version
+        return self._learner if is_ready and file_stamp(self._fit_path) == self._fit_stamp else None
+
+    def shrink(self) -> Learner | None:
+        """Trades a table that learning has expanded for a checkpoint, which is read as it lies in its file."""
+        if (learner := self._learner) and not learner.own.is_sparse:
+            self._learner = None
+            self.save(learner, CHECKPOINT)
+            self._learner, self.unsaved = self.load(CHECKPOINT), 0
+        return self._learner
 
     def saved(self) -> Learner:
         """The model as far as it has got, without reading the log."""

@@ -1,7 +1,6 @@
 import io
 import re
 import socket
-import time
 import zlib
 
 import pytest
@@ -10,11 +9,10 @@ from hypothesis import strategies as st
 
 from spamfilterd import __version__
 from spamfilterd.daemon.protocol import Refusal, read_request, told, verdict_reply
-from spamfilterd.daemon.server import SpamdServer
 from spamfilterd.filtering.decision import Decision, Hit
-from spamfilterd.filtering.filter import Filter
 from spamfilterd.home import Home
 from tests.support.cli import short_home
+from tests.support.spamd import home_server
 
 SPAM = Decision("spam", 9.0, 4.0, (Hit("RULE_BLOCK", "a name\r\nSpam: False", "spam"),))
 
@@ -75,13 +73,8 @@ def test_any_request_gets_a_well_formed_reply_or_refusal(verb, headers, body):
 
 @pytest.fixture
 def client():
-    with (
-        short_home() as folder,
-        Filter(Home(folder)) as filter,
-        SpamdServer(filter, time.time, seconds=1),
-        socket.socket(socket.AF_UNIX) as client,
-    ):
-        client.connect(filter.home.socket)
+    with short_home() as folder, home_server(Home(folder), seconds=1), socket.socket(socket.AF_UNIX) as client:
+        client.connect(Home(folder).socket)
         yield client
 
 

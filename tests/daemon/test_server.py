@@ -4,19 +4,17 @@ import errno
 import socket
 import sqlite3
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 
 import pytest
 
 from spamfilterd.daemon import log_writer, protocol, server
-from spamfilterd.daemon.answering import Answerer
-from spamfilterd.daemon.server import SpamdServer
-from spamfilterd.filtering.filter import Filter
+from spamfilterd.daemon.answering import HomeAnswerer
 from spamfilterd.home import Home
 from spamfilterd.store.store import Store
 from tests.support.cli import configure, eventually, short_home
+from tests.support.spamd import home_server
 
 OK = b"SPAMD/1.1 0 EX_OK"
 SMALL = b"Subject: hello\n\ntext\n"
@@ -33,8 +31,7 @@ def home():
 @pytest.fixture
 def serve(home):
     with ExitStack() as stack:
-        filter = stack.enter_context(Filter(home))
-        yield lambda **options: stack.enter_context(SpamdServer(filter, time.time, **options))
+        yield lambda **options: stack.enter_context(home_server(home, **options))
 
 
 def send(home, message, missing=0):
@@ -56,7 +53,7 @@ def logged(home):
 
 
 def test_a_fault_on_the_scoring_thread_fails_no_request(home, serve, monkeypatch, caplog):
-    verdicts, running = Answerer.verdicts, serve()
+    verdicts, running = HomeAnswerer.quick_answers, serve()
 
     def faulty(self, requests):
         if threading.current_thread() is running._thread:
@@ -64,7 +61,7 @@ def test_a_fault_on_the_scoring_thread_fails_no_request(home, serve, monkeypatch
         return verdicts(self, requests)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Answerer, "verdicts", faulty)
+        patch.setattr(HomeAnswerer, "quick_answers", faulty)
         assert check(home).startswith(OK) and check(home).startswith(OK)
     assert check(home).startswith(OK) and running._thread.is_alive()
     assert caplog.text.count("internal error: ZeroDivisionError") == 1
@@ -120,7 +117,7 @@ def test_a_locked_database_delays_no_reply_and_the_queue_is_bounded(home, serve,
 
 
 def test_a_stop_loses_no_event(home):
-    with Filter(home) as filter, SpamdServer(filter, time.time):
+    with home_server(home):
         for _ in range(20):
             check(home)
     assert logged(home) == 20

@@ -8,10 +8,10 @@ from tests.support.cli import configure, environment, eventually, short_home
 
 HANGING_DAEMON = """
 import threading
-from spamfilterd.daemon import answering, service
+from spamfilterd.daemon import answering, server
 from spamfilterd.entry import main
-service.SOCKET_STUCK_AFTER = 2.0
-answering.Answerer.verdicts = lambda *_: threading.Event().wait()
+server.STUCK_AFTER = 2.0
+answering.HomeAnswerer.quick_answers = lambda *_: threading.Event().wait()
 main()
 """
 

@@ -60,14 +60,14 @@ def eventually(condition, seconds=90):
 
 
 class Daemon:
-    """`spamfilterd run`, stopped with SIGTERM at the end of the block."""
+    """`spamfilterd run`, stopped with SIGTERM at the end of the block. `files` limits how many it may open."""
 
-    def __init__(self, home, *arguments, **variables):
+    def __init__(self, home, *arguments, command="run", files=None, **variables):
         with tempfile.NamedTemporaryFile(dir=home, prefix="daemon-", suffix=".log", delete=False) as log:
             self._log = Path(log.name)
-            command = [*PROGRAM, "run", *arguments]
+            line = [*(["prlimit", f"--nofile={files}"] if files else []), *PROGRAM, command, *arguments]
             self.process = subprocess.Popen(
-                command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=environment(home, **variables)
+                line, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=environment(home, **variables)
             )
 
     @property
