@@ -4,13 +4,14 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.speed import bulk, commands, mailbox, memory, single, sockets
+from benchmarks.speed import bulk, commands, mailbox, memory, single, site, sockets
 from benchmarks.speed.bench import Bench
 
 ROWS = {
     "bulk": bulk.classifying,
     "single": single.one_message,
     "socket": sockets.beside_rspamd,
+    "site": site.many_users,
     "learn": bulk.learning,
     "correction": single.correction_by_daemon,
     "stored": single.one_correction,

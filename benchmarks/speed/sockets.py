@@ -1,5 +1,6 @@
 """Eight clients at once, beside rspamd, in messages for each second of the server's CPU time."""
 
+import pickle
 import runpy
 import socket
 import subprocess
@@ -14,12 +15,19 @@ from benchmarks.processes import cpu_seconds, descendants
 from benchmarks.speed.bench import Bench, row
 from tests.support.cli import Daemon
 
+Mail = list[tuple[bool, bytes]]
+
 CLIENTS = 8
 PEERS = Path(__file__).resolve().parents[3] / "shared" / "peers" / "replay.py"
 
 
+def _driverdev() -> tuple[list[tuple[bool, Path]], list[tuple[bool, Path]]]:
+    """Mail to learn, and mail to judge."""
+    return corpus("driverdev")[:5000:5], corpus("driverdev")[-5000::5]
+
+
 def unlearnt_mail() -> list[bytes]:
-    return [path.read_bytes() for _, path in corpus("driverdev")[-5000::5]]
+    return [path.read_bytes() for _, path in _driverdev()[1]]
 
 
 def check(path: Path, raw: bytes) -> None:
@@ -37,21 +45,27 @@ def beside_rspamd(bench: Bench) -> None:
         before = cpu_seconds(daemon.process.pid)
         list(pool.map(lambda raw: check(home / "spamd.sock", raw), mail))
         mine = len(mail) / (cpu_seconds(daemon.process.pid) - before)
-    # In a network namespace that holds only loopback, so that rspamd can reach nothing.
-    command = ["unshare", "--net", sys.executable, "-m", __name__]
-    theirs = float(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+    theirs = rspamd_rate(*([(spam, path.read_bytes()) for spam, path in part] for part in _driverdev()))
     result = f"{mine / theirs:.0f}x as many"
     row("socket, 8 clients", f"{mine:,.0f} a CPU second", f"rspamd {theirs:,.0f}", result, "10x", mine >= 10 * theirs)
 
 
-def _rspamd_rate() -> float:
+def rspamd_rate(learnt: Mail, judged: Mail) -> float:
+    # In a network namespace that holds only loopback, so that rspamd can reach nothing.
+    command = ["unshare", "--net", sys.executable, "-m", __name__]
+    return float(
+        subprocess.run(command, input=pickle.dumps((learnt, judged)), stdout=subprocess.PIPE, check=True).stdout
+    )
+
+
+def _rspamd_rate(learnt: Mail, judged: Mail) -> float:
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         rspamd = runpy.run_path(str(PEERS))["Rspamd"](folder, stack)
-        for spam, path in corpus("driverdev")[:5000:5]:
-            rspamd.learn(path.read_bytes(), spam, 0.0)
-        pool, mail = stack.enter_context(ThreadPoolExecutor(CLIENTS)), unlearnt_mail()
+        for spam, raw in learnt:
+            rspamd.learn(raw, spam, 0.0)
+        pool, mail = stack.enter_context(ThreadPoolExecutor(CLIENTS)), [raw for _, raw in judged]
         list(pool.map(rspamd.score, mail))  # it compiles its expressions after starting
         servers = descendants()
         before = sum(map(cpu_seconds, servers))
@@ -60,4 +74,4 @@ def _rspamd_rate() -> float:
 
 
 if __name__ == "__main__":
-    print(_rspamd_rate())
+    print(_rspamd_rate(*pickle.load(sys.stdin.buffer)))

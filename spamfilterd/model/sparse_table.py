@@ -46,7 +46,9 @@ class SparseTable:
         return {"bitmap": self._bitmap, "weights": self._weights, "idfs": self._idfs}
 
     def release(self) -> None:
+        """Gives back its memory until it is next read, if it is from a file."""
         release(self._bitmap)
+        self.__dict__.pop("_entries_before", None)
 
     @cached_property
     def _entries_before(self) -> NDArray[np.uint32]:

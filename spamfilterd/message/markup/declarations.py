@@ -50,7 +50,7 @@ def read_declarations(block: str, quirks: bool) -> Declarations:
     return merged([_read_one(quirks, declaration) for declaration in _DECLARATION.findall(block)])
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=4096)
 def _read_short_block(block: str, quirks: bool) -> Declarations:
     is_simple = _SIMPLE_BLOCK.fullmatch(block)
     pieces = _RELEVANT.findall(f";{block.lower()}") if is_simple else _DECLARATION.findall(block)
@@ -77,7 +77,7 @@ def _read_one(quirks: bool, declaration: str) -> Declarations:
 
 
 _READ_ONE = [lru_cache(maxsize=4096)(partial(_read_one, quirks)) for quirks in (False, True)]
-_shared = lru_cache(maxsize=1024)(Declarations)
+_shared = lru_cache(maxsize=4096)(Declarations)
 
 
 def read_declaration(declaration: str, quirks: bool) -> tuple[Facts, bool]:

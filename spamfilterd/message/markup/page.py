@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
-from spamfilterd.message.markup.declarations import CACHED_LENGTH
+from spamfilterd.message.markup.declarations import CACHED_LENGTH, Declarations
 from spamfilterd.message.markup.defaults import STYLING_ATTRIBUTES, attribute_style
 from spamfilterd.message.markup.sheets import Sheets
 from spamfilterd.message.markup.tree import RENAMED, Tree, parse_tree
@@ -57,7 +57,8 @@ class _PageReader:
 
     def read_text(self) -> str:
         """One loop with no recursion and few calls, since most of the time of reading mail is spent here."""
-        matching = self.sheets.matching if self.sheets.has_rules else None
+        matching, keys = self.sheets.matching, self.sheets.keys
+        has_rules, has_universal_rules = bool(keys), "*" in keys
         pieces: list[str] = []
         in_line = False  # whether there is text since the last break
         look = ROOT_LOOKS[self._tree.quirks]
@@ -102,7 +103,11 @@ class _PageReader:
             attributes = node.attributes
             own = look
             if not look.removed:
-                matched = matching(node, tag, attributes) if matching else ()
+                matched: tuple[Declarations, ...] = ()
+                if has_rules and (
+                    "class" in attributes or "id" in attributes or tag.rstrip(RENAMED) in keys or has_universal_rules
+                ):
+                    matched = matching(node, tag, attributes)
                 if attributes:
                     implied = "" if STYLING_ATTRIBUTES.isdisjoint(attributes) else attribute_style(tag, attributes)
                     style = attributes.get("style") or ""

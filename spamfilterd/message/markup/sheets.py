@@ -53,7 +53,7 @@ class Sheets:
         sheets = [style.text(deep=False) for style in tree.document.tags("style") if _applies(style.attributes)]
         index = _cached_index if sum(map(len, sheets)) + len(sheets) < _CACHED_SHEET else _index
         self._rules, self._ancestor_keys, self._classes = index(tuple(sheets), tree.quirks)
-        self.has_rules = bool(self._rules)
+        self.keys = self._rules.keys()
 
     @property
     def overloaded(self) -> bool:
@@ -61,7 +61,7 @@ class Sheets:
         return self._matcher.budget <= 0
 
     def matching(self, node: LexborNode, tag: str, attributes: Mapping[str, str | None]) -> tuple[Declarations, ...]:
-        """From the weakest to the strongest. The element's ancestors must have been asked about first."""
+        """From the weakest to the strongest. Ancestors that have a class or an id must be asked about first."""
         # Most classes and ids are for other screens or programs, and no rule in force names them.
         if classes := attributes.get("class"):
             classes = classes.lower() if self._quirks else classes

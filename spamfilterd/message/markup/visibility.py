@@ -41,11 +41,8 @@ _BOX_HAZARDS = (
 )  # fmt: skip
 
 
-class Look(msgspec.Struct, frozen=True, eq=False, gc=False):
-    """How an element shows its own text, and what its children inherit.
-
-    Compared by identity, which is quick. Equal ones are mostly the same object.
-    """
+class Look(msgspec.Struct, frozen=True, gc=False, cache_hash=True):
+    """How an element shows its own text, and what its children inherit."""
 
     quirks: bool
     hidden: bool = False  # its text cannot be seen, for any reason
@@ -75,22 +72,27 @@ class Look(msgspec.Struct, frozen=True, eq=False, gc=False):
     variables: tuple[tuple[str, str], ...] = ()
 
 
-_shared = lru_cache(maxsize=1024)(Look)
 ROOT_LOOKS = {quirks: Look(quirks) for quirks in (False, True)}
 
 
 def element_look(parent: Look, tag: str, implied: str, matched: tuple[Declarations, ...], style: str) -> Look:
     """Takes the CSS that its attributes imply, the style sheets' declarations for it, and its `style` attribute."""
-    own_tag = tag.rstrip(RENAMED)
-    default = read_declarations(f"{TAG_STYLES.get(own_tag, '')};{implied}", True)
-    kind = own_tag if own_tag in _SPECIAL_TAGS else ""  # the others share their cached looks
+    kind, default = _defaults(tag, implied)
     return _child_look(parent, kind, (default, *matched, read_declarations(style, parent.quirks)))
 
 
-cached_element_look = lru_cache(maxsize=1024)(element_look)
+@lru_cache(maxsize=512)
+def _defaults(tag: str, implied: str) -> tuple[str, Declarations]:
+    """The tag if it needs special handling, so that all others share their cached looks, and its default style."""
+    own_tag = tag.rstrip(RENAMED)
+    default = read_declarations(f"{TAG_STYLES.get(own_tag, '')};{implied}", True)
+    return own_tag if own_tag in _SPECIAL_TAGS else "", default
 
 
-@lru_cache(maxsize=1024)
+cached_element_look = lru_cache(maxsize=4096)(element_look)
+
+
+@lru_cache(maxsize=4096)
 def _child_look(parent: Look, tag: str, cascade: tuple[Declarations, ...]) -> Look:
     """Takes the element's declarations from the weakest to the strongest."""
     style, variables = _computed(cascade, parent)
@@ -112,10 +114,10 @@ def _child_look(parent: Look, tag: str, cascade: tuple[Declarations, ...]) -> Lo
         or (any(map(get, _BOX_HAZARDS)) and _is_out_of_sight(style, display))
     )
     if removed:
-        return _shared(parent.quirks, hidden=True, removed=True, is_block=False, is_content=is_content)
+        return Look(parent.quirks, hidden=True, removed=True, is_block=False, is_content=is_content)
 
     # In quirks mode a table does not inherit its font size, colour or white space.
-    inherited = Look(True, colour=parent.body_colour) if parent.quirks and tag == "table" else parent
+    inherited = Look(True, colour=parent.body_colour) if tag == "table" and parent.quirks else parent
     pixels, multiple = get("font_size", (0, 1))
     font_size = pixels + multiple * inherited.font_size
     font_is_fixed = bool(pixels) or inherited.font_is_fixed
@@ -142,7 +144,7 @@ def _child_look(parent: Look, tag: str, cascade: tuple[Declarations, ...]) -> Lo
     hidden = bool(tiny or invisible or far_indent or only_child or contrast * opacity < _DISTINCT)
     is_aside = parent.is_aside or get("position") == "absolute"
     takes_room = not (is_aside and hidden)
-    look = Look(
+    return Look(
         quirks=parent.quirks,
         hidden=hidden,
         leaves_gap=hidden and takes_room and not tiny,
@@ -170,7 +172,6 @@ def _child_look(parent: Look, tag: str, cascade: tuple[Declarations, ...]) -> Lo
         only_child=only_child,
         variables=variables,
     )
-    return _shared(*msgspec.structs.astuple(look))
 
 
 def _computed(cascade: tuple[Declarations, ...], parent: Look) -> tuple[dict[str, Any], tuple[tuple[str, str], ...]]:
