@@ -23,7 +23,7 @@ from benchmarks.accuracy_ablation import ablation
 from benchmarks.accuracy_modern import day_one, first_labels, modern_streams, newsletters, one_sided
 from benchmarks.accuracy_rows import COST, Row, caught_row, errors, figures_of, judged, junked_row, replayed
 from benchmarks.accuracy_starter import SCRATCH, examples, starter_without
-from benchmarks.corpora import CORPORA, STREAMS, corpus
+from benchmarks.corpora import ALL_STREAMS, CORPORA, STREAMS, corpus
 from benchmarks.disguises import DISGUISES, disguised
 from benchmarks.lived import lived, lived_shuffled
 from spamfilterd.config import Settings
@@ -36,7 +36,6 @@ from spamfilterd.learning.refit import refit
 from spamfilterd.message.parse import from_text, parse
 from spamfilterd.message.record import Message
 
-ALL_STREAMS = (*STREAMS, "trec") if (CORPORA / "trec").is_dir() else STREAMS
 # The lowest 1-ROCA (%) and the lowest cost among bogofilter, CRM114 and rspamd, by stream and --learn-first.
 BEST_PEER = {
     ("assassin", None): (0.2009, 905),

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from benchmarks.accuracy_rows import COST, Row, caught_row, errors, judged, judging, junked_row, replayed
 from benchmarks.accuracy_starter import examples, sender_of, starter_without
-from benchmarks.corpora import STREAMS
+from benchmarks.corpora import ALL_STREAMS, STREAMS
 from spamfilterd.learning.labels import Example, Label
 from spamfilterd.learning.learner import Learner
 from spamfilterd.learning.refit import refit
@@ -17,7 +17,7 @@ from spamfilterd.message.record import Message
 
 # A quarter of the best peer's 1-ROCA (%), and half of its cost.
 STREAM_TARGETS = {"household": (1.15, 54), "inbox": (0.022, 27)}
-OLDER = (*STREAMS, "blinux", "bounces")
+OLDER = (*ALL_STREAMS, "blinux", "bounces")
 RECEIPTS = (
     ("Your order #{n} is confirmed", "Thank you for your order. We have charged $4{n}.10 to your card. It ships soon."),
     (
@@ -62,6 +62,7 @@ def day_one() -> Iterator[Row]:
     ]
     with judging("household") as starter:
         variants = {"household, no Authentication-Results": judged(_fresh(starter), unchecked)}
+        variants["household, no headers"] = judged(_fresh(starter, use_headers=False), examples("household"))
     unlike = starter_without("household")
     variants["household, left out of the starter whole"] = judged(_fresh(unlike), examples("household"))
     variants["the same, no headers"] = judged(_fresh(unlike, use_headers=False), examples("household"))

@@ -12,6 +12,7 @@ from pathlib import Path
 CORPORA = Path(os.environ.get("SPAMFILTERD_CORPORA") or Path(__file__).resolve().parents[2] / "shared" / "corpora")
 UNPACKED = Path.home() / ".cache" / "spamfilterd-corpora"
 STREAMS = ("assassin", "driverdev", "jailhouse")
+ALL_STREAMS = (*STREAMS, "trec") if (CORPORA / "trec").is_dir() else STREAMS
 
 
 def folder(name: str) -> Path:

@@ -82,6 +82,4 @@ def describe_fact(fact: str, message: Message) -> str:
         case "name-claims-brand":
             claim = claimed_brand(clean(split_sender(message.sender).name, len(message.sender)))
             return f"the name says {claim or 'a known brand'} and the address does not"
-        case "length":
-            return f"{len(message.text):,} characters of text were read"
     return f"it has {message.link_count} link{'s' * (message.link_count != 1)}"

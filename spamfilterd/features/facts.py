@@ -139,7 +139,6 @@ def _form_facts(message: Message, sender: Address) -> list[str]:
     html, plain = "text/html" in message.structure, "text/plain" in message.structure
     found = [
         "parts:both" if html and plain else "parts:html" if html else "parts:plain",
-        f"length:{len(message.text).bit_length() // 2}",
         *sorted(_MARKS.intersection(message.structure.split())),
     ]
     if message.link_count:

@@ -128,7 +128,8 @@ def _word_weights(learner: Learner, words: Sequence[str]) -> Floats:
     weights, messages = [np.zeros(0)], [Message(text=f" {word}") for word in words]
     for start, features in zip(range(0, len(words), BATCH), batches(messages, learner.use_headers), strict=True):
         reading = learner.read(messages[start : start + BATCH], features)
-        weights.append(segment_sums(_contributions(learner, features, reading), features.sizes).sum(axis=1))
+        by_view = segment_sums(_contributions(learner, features, reading), features.sizes)
+        weights.append(by_view[:, [view.name not in _PARTS for view in VIEWS]].sum(axis=1))
     return np.concatenate(weights)
 
 

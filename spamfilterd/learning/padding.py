@@ -19,7 +19,7 @@ _IS_CONTENT = VIEW_EXPERTS <= SPELLING
 
 
 def padding_scores(own: Linear, view_weights: Floats, messages: Sequence[Message], view_scores: Floats) -> Floats:
-    """How much higher each message's start or end scores than its whole text, but no more than its source does."""
+    """How much higher each message's start or end scores than its whole text."""
     weighted = view_scores * view_weights
     content, source = (weighted * _IS_CONTENT).sum(axis=1), (weighted * ~_IS_CONTENT).sum(axis=1)
     extra = np.zeros(len(messages))
@@ -28,7 +28,7 @@ def padding_scores(own: Linear, view_weights: Floats, messages: Sequence[Message
         passages = [passage for row in rows for passage in _ends(messages[row])]
         scores = np.concatenate([own.view_scores(*features[:2]) for features in batches(passages, use_headers=False)])
         highest = (scores * view_weights[rows].repeat(2, axis=0) * _IS_CONTENT).sum(axis=1).reshape(-1, 2).max(axis=1)
-        extra[rows] = np.maximum(np.minimum(highest, source[rows]) - content[rows], 0)
+        extra[rows] = np.maximum(highest - content[rows], 0)
     return extra
 
 

@@ -20,7 +20,7 @@ from spamfilterd.model.linear import Buckets, Floats, Linear, unweighted_table
 from spamfilterd.model.logistic import rows
 
 # Public corpora hold few notices from small firms. So wanted mail is also learnt as if it were one: without what only
-# a large sender has, short, and with few links.
+# a large sender has, and with few links.
 _OF_LARGE_SENDERS = (
     "standing:",
     "subdomain",
@@ -29,9 +29,7 @@ _OF_LARGE_SENDERS = (
     "header:feedback",
     "link:",
     "link-count",
-    "length",
 )
-_OF_SMALL_FIRMS = ("standing:unknown", "length:4")
 _UNPENALISED = 5.0  # the words' score is scaled up by this, so that the penalty on its weight is slight
 
 
@@ -84,7 +82,7 @@ def _fit_facts(samples: Sequence[Sample], word_scores: Floats) -> tuple[NDArray[
     for number, sample in enumerate(samples):
         origin = source(sample.message, use_headers=True)
         found = facts(sample.message, origin)
-        small = [*(fact for fact in found if not fact.startswith(_OF_LARGE_SENDERS)), *_OF_SMALL_FIRMS]
+        small = [*(fact for fact in found if not fact.startswith(_OF_LARGE_SENDERS)), "standing:unknown"]
         small.append(f"link-count:{1 + number % 3}")
         for weight, names, group in (
             (sample.fact_weight, found, origin.group),
