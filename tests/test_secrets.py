@@ -61,4 +61,4 @@ def test_the_daemon_doctor_and_status_show_no_secret(imap_user):
             done = spamfilterd(*command, home=home, code=None)
             shown.append(done.out + done.err)
     for text in shown:
-        assert "`password_command` failed with exit code 1" in text and SECRET not in text
+        assert "`password_command` failed with exit code 1" in " ".join(text.split()) and SECRET not in text

@@ -35,7 +35,7 @@ def move_interrupted(state: State, cut: MoveInterrupted, clock: Clock) -> Transi
     """Finishes the move, gives it up, or asks for another try."""
     move, copies = cut.move, [each.copy for each in cut.sightings]
     present = [each for each in cut.sightings if each.present]
-    original = _original(move, [each for each in present if each.copy.folder == cut.source])
+    original = _original(cut, present)
     later = [each for each in present if each is not original and each.copy.fresh]
     made = [each for each in later if each.copy.folder == cut.target]
 
@@ -63,11 +63,17 @@ def move_interrupted(state: State, cut: MoveInterrupted, clock: Clock) -> Transi
     return _abandoned(state, move, copies)
 
 
-def _original(move: Move, in_source: list[Sighting]) -> Sighting | None:
-    """After a renumbering, it is the one that we flagged as deleted, or either of two."""
+def _original(cut: MoveInterrupted, present: list[Sighting]) -> Sighting | None:
+    """After a renumbering, it is the one that we flagged as deleted, or either of two.
+
+    One alone in the source could be the user's rescue of our copy, unless that copy has turned up in a third folder.
+    """
+    move, in_source = cut.move, [each for each in present if each.copy.folder == cut.source]
     renumbered = [each for each in in_source if numbering(each.copy.key) != numbering(move.key)]
     same_key = [each for each in in_source if each.copy.key == move.key]
-    return next(iter(same_key + [each for each in renumbered if not each.held] + renumbered[:-1]), None)
+    elsewhere = [each for each in present if each.copy.fresh and each.copy.folder not in (cut.source, cut.target)]
+    copied = [each for each in renumbered if _our_copy(move, each, [], elsewhere)]
+    return next(iter(same_key + [each for each in renumbered if not each.held] + renumbered[:-1] + copied), None)
 
 
 def _our_copy(move: Move, original: Sighting, made: list[Sighting], later: list[Sighting]) -> Sighting | None:

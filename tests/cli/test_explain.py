@@ -37,7 +37,7 @@ def test_a_pipe_gets_no_colour_and_loses_no_meaning(home):
     out = spamfilterd("explain", home=home, stdin=MIXED, LC_ALL="C", PYTHONIOENCODING="ascii").out
     assert "\x1b" not in out and "no record of this message" in out
     assert re.search(r"^\| .*\w\[\+\d\.\d\d\]", out, re.M) and re.search(r"^Towards ham .*agenda -", out, re.M)
-    *parts, score = map(float, re.findall(r"^[A-Z][a-z]+ +([+-]\d+\.\d\d)", out, re.M))
+    *parts, score = map(float, re.findall(r"^(?!Evidence)[A-Z][a-z]+ +([+-]\d+\.\d\d)", out, re.M))
     assert len(parts) > 2 and sum(parts) == pytest.approx(score, abs=0.05)
 
 

@@ -116,7 +116,7 @@ def test_unsure_misses_lead_to_the_unsure_folder(home, maildir_user):
             store.events.add(Event(time.time(), Action.KEPT, identity, account="mail", verdict="unsure"))
             store.events.add(Event(time.time(), Action.DRAGGED_TO_JUNK, identity, account="mail"))
     spamfilterd("run", "--once", home=home)
-    out = spamfilterd("status", home=home).out
+    out = " ".join(spamfilterd("status", home=home).out.split())
     assert "it was unsure of 2" in out and 'add `unsure = "Unsure"` to the account mail' in out
 
 

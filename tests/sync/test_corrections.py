@@ -235,15 +235,12 @@ def test_up_to_twenty_unread_follow_a_drag_and_return_when_it_is_reversed(world)
 
 
 def test_a_rescue_brings_back_its_like_and_not_other_spam(world):
-    wanted = spam(1, text=message("garden", 1).decode().partition("\n\n")[2])
+    wanted = spam(1, text="".join(raw.decode().partition("\n\n")[2] for raw in (message("garden", 1), spam(1))))
     like, other = near_copy(wanted, 1), spam(2)
     for raw in (wanted, like, other):
         world.deliver(raw)
     world.sync()
-    if world.where(wanted) == ["INBOX"]:
-        world.drag(wanted, "Junk")
-    world.sync()
-    assert world.where(like) == ["Junk"]
+    assert world.where(wanted) == world.where(like) == ["Junk"]
     world.drag(wanted, "INBOX")
     world.sync()
     assert (world.where(like), world.where(other), world.label(like)) == (["INBOX"], ["Junk"], None)

@@ -95,9 +95,12 @@ def test_a_rescue_before_the_move_was_recorded_counts(new_world):
 
 
 @pytest.mark.parametrize("step", [COPIED, FLAGGED])
-def test_a_half_moved_message_can_be_rescued_to_any_folder(slow_world, step):
+@pytest.mark.parametrize("renumbered", [None, "INBOX", "Junk"])
+def test_a_half_moved_message_can_be_rescued_to_any_folder(slow_world, step, renumbered):
     slow_world.user.create_folder("Archive")
     bad = crash_while_junking(slow_world, step)
+    if renumbered:
+        slow_world.user.renumber(renumbered)
     slow_world.drag(bad, "Archive", "Junk")
     slow_world.sync()
     assert (state(slow_world), slow_world.label(bad)) == ([("Archive", "")], Label.RESCUED)
