@@ -112,7 +112,8 @@ def _show(found: "Overview", now: float) -> None:
         day = time.strftime("%F", time.localtime(until))
         say(f"{name}: no longer in the config. Its log and moves are kept until {day}.", indent="  ")
     if not found.accounts:
-        say("None yet. `spamfilterd init` adds one.", indent="  ")
+        how = "`serve --maildir` adds one to learn from" if found.site else "`spamfilterd init` adds one"
+        say(f"None yet. {how}.", indent="  ")
     heading("The last 7 days")
     for line in _result_lines(found.results):
         say(line, indent="  ")

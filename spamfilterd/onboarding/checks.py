@@ -13,7 +13,7 @@ from spamfilterd.errors import ModelError, OutdatedModelError
 from spamfilterd.filtering.event_text import counted
 from spamfilterd.filtering.failures import EXPECTED, describe
 from spamfilterd.filtering.rules import load_rules
-from spamfilterd.home import Home
+from spamfilterd.home import Home, site_of
 from spamfilterd.locks import daemon_pid, server_pid
 from spamfilterd.mailboxes.connect import open_mailbox
 from spamfilterd.mailboxes.imap.mailbox import POLL_INTERVAL
@@ -71,14 +71,17 @@ def _run(home: Home, name: str, check: Callable[[], Findings]) -> Findings:
 def _config(home: Home) -> Findings:
     if accounts := load_settings(home.config).accounts:
         yield Finding("ok", f"{home.config} has {counted(len(accounts), 'account')}")
+    elif site := site_of(home.config_folder):
+        yield Finding("ok", f"it is a user of the server for {site.config_folder}")
     else:
         fix = "`spamfilterd init` adds one; `classify` and `learn` need none"
         yield Finding("warning", f"there is no account in {home.config}", fix)
 
 
 def _rules(home: Home) -> Findings:
-    rules = load_rules(home.rules).rule
-    yield Finding("ok", f"{counted(len(rules), 'rule')} in {home.rules}" if rules else "the defaults")
+    rules = load_rules(home.rules)
+    own = f"{counted(len(rules.rule), 'rule')} in {home.rules}" if rules.rule else "the defaults"
+    yield Finding("ok", f"{own}, and {len(rules.site_rules):,} of the site's" if rules.site_rules else own)
 
 
 def _permissions(home: Home, settings: Settings) -> Findings:
@@ -209,6 +212,8 @@ def _service(home: Home, settings: Settings) -> Findings:
         yield Finding("failed", f"the user service runs {command[0]}, which is gone", fix)
     elif pid is not None:
         yield Finding("ok", f"the daemon is running, as process {pid}")
+    elif site_of(home.config_folder):
+        yield Finding("warning", "the server is not running, so new mail is not tagged", "start `spamfilterd serve`")
     elif command:
         fix = f"`systemctl --user restart spamfilterd` starts it; if it stops again, {user_service.JOURNAL}"
         yield Finding("failed", f"no daemon is running, and the user service is {user_service.state()}", fix)

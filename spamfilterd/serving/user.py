@@ -141,16 +141,14 @@ class User:
     def _catch_up(self, filter: Filter) -> None:
         model = filter.live_model()
         with suppress(ModelError), _learning:  # `Filter` rebuilds a damaged model, which must not take up a place here
-            model.current()
-            self._shrink(filter)
             if refitting.is_due(model):
                 self._ask_for_fit(self.name)
+            model.current()
+            self._shrink(filter)
 
     def _shrink(self, filter: Filter) -> None:
-        """On a full disk the model is dropped instead, which costs time, but neither memory nor a verdict."""
-        with suppress(OSError):
-            if learner := filter.live_model().shrink():
-                self._mapped.note_use(self.name, learner)
+        if learner := filter.live_model().shrink():
+            self._mapped.note_use(self.name, learner)
 
     def write(self, entries: Sequence[LogEntry]) -> bool:
         """Writes to the user's log, and never waits for it."""

@@ -48,11 +48,16 @@ class LiveModel:
         return self._learner if is_ready and file_stamp(self._fit_path) == self._fit_stamp else None
 
     def shrink(self) -> Learner | None:
-        """Trades a table that learning has expanded for a checkpoint, which is read as it lies in its file."""
+        """Trades a table that learning has expanded for a checkpoint, which is read as it lies in its file.
+
+        If that fails, or a label or a fit comes in between, the model is dropped, to be loaded again when needed.
+        """
         if (learner := self._learner) and not learner.own.is_sparse:
             self._learner = None
-            self.save(learner, CHECKPOINT)
-            self._learner, self.unsaved = self.load(CHECKPOINT), 0
+            with suppress(OSError, ModelError):
+                self.save(learner, CHECKPOINT)
+                if not self.current().own.is_sparse:
+                    self._learner = None
         return self._learner
 
     def saved(self) -> Learner:

@@ -103,6 +103,8 @@ def test_the_commands_work_on_a_users_home_and_the_sites_rules_lie_beneath(serve
     assert b"RULE_BLOCK" in server.check("bob", LETTER)
     eventually(lambda: len(spamfilterd("log", "--json", home=home).out.splitlines()) == 5)
     assert f"is running, as process {server.process.pid}" in " ".join(spamfilterd("status", home=home).out.split())
+    checks = " ".join(spamfilterd("doctor", home=home).out.split())
+    assert "2 of the site's" in checks and checks.endswith("Nothing failed.")
     (home / "rules.toml").write_text("broken")
     assert b"RULE_ALLOW" in server.check("alice", LETTER) and "old settings stay in force" in server.log
     spamfilterd("block", "--list", home=server.users)

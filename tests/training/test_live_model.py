@@ -1,6 +1,8 @@
+import errno
 import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import pytest
 
@@ -160,3 +162,17 @@ def test_a_running_process_does_not_refit_back_to_its_old_settings(running, tmp_
     refitted, stamp = newly_started(tmp_path), (tmp_path / "fit.model").stat().st_mtime_ns
     assert running.classify_many(PROBES) == refitted
     assert (tmp_path / "fit.model").stat().st_mtime_ns == stamp
+
+
+@pytest.mark.parametrize("disk_is_full", [False, True])
+def test_a_model_that_has_learnt_shrinks_again_and_scores_the_same(running, tmp_path, monkeypatch, disk_is_full):
+    running.learn(message("garden", 1), spam=True)
+    mails = [Mail.read(raw) for raw in PROBES]
+    with Filter(Home(tmp_path), sparse=True) as filter:
+        before, model = filter.judge(mails), filter.live_model()
+        assert not model.ready().own.is_sparse
+        if disk_is_full:
+            monkeypatch.setattr(os, "fsync", mock.Mock(side_effect=OSError(errno.ENOSPC, "No space left on device")))
+        model.shrink()
+        assert model.ready() is None if disk_is_full else model.ready().own.is_sparse
+        assert filter.judge(mails) == before
