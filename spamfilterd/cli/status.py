@@ -166,7 +166,8 @@ def _activity(recent: dict[str, int]) -> str:
 
     rarer = {
         "set aside as unsure": count(Action.SET_ASIDE),
-        "tagged by classify": count(Action.TAGGED),
+        "tagged on delivery": count(Action.TAGGED),
+        "checked for the mail server": count(Action.CHECKED),
         "corrected by you": count(Action.DRAGGED_TO_JUNK, Action.RESCUED, Action.TAKEN_FROM_UNSURE),
         "put back": count(Action.UNDONE, Action.RETURNED),
         "not scored": count(Action.NOT_SCORED),

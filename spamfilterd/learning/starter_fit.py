@@ -93,9 +93,11 @@ def _fit_facts(samples: Sequence[Sample], word_scores: Floats) -> tuple[NDArray[
     numbers, weights, buckets = map(list, zip(*table, strict=True))
     known, columns = np.unique(np.concatenate(buckets), return_inverse=True)
     present = csr_matrix((np.ones(len(columns)), columns, np.cumsum([0, *map(len, buckets)])))
-    regression = LogisticRegression(C=tuning.STARTER_FACT_STRENGTH, max_iter=1000)
+    regression = LogisticRegression(max_iter=1000)
     inputs = hstack([present, _UNPENALISED * word_scores[numbers, None]], format="csr")
-    regression.fit(inputs, [samples[number].spam for number in numbers], weights)
+    # The strength goes into the weights, because scikit-learn's own setting for it changes its name in 1.10.
+    strengths = tuning.STARTER_FACT_STRENGTH * np.array(weights)
+    regression.fit(inputs, [samples[number].spam for number in numbers], strengths)
     fact_weights = np.zeros(RANGE_SIZE, np.float32)
     fact_weights[known] = regression.coef_[0, :-1]
     return fact_weights, Line(_UNPENALISED * float(regression.coef_[0, -1]), float(regression.intercept_[0]))

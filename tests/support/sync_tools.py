@@ -40,4 +40,6 @@ class Offlineimap:
         )
 
     def run(self, check=True):
-        subprocess.run(["offlineimap", "-o", "-u", "quiet", "-c", str(self._config)], check=check, timeout=120)
+        # Its own warnings are not ours to fail on.
+        command = ["env", "PYTHONWARNINGS=", "offlineimap", "-o", "-u", "quiet", "-c", str(self._config)]
+        subprocess.run(command, check=check, timeout=120)
