@@ -38,4 +38,4 @@ VOUCHED = -4.0  # the starter's score below which unread mail is taken for ham
 
 # The starter
 STARTER_TEXT_STRENGTH = 0.7
-STARTER_FACT_STRENGTH = 0.15
+STARTER_FACT_STRENGTH = 0.22
