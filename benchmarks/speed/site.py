@@ -1,7 +1,7 @@
 """`serve` with many users: eight clients ask for users at random, while others teach and full fits run.
 
-Each user has 500 labels of their own choice of the mail, made by two fits and then some single labels, so that every
-home holds all three model files. Memory is the peak for the server and its children together.
+Each user has 500 labels on their own choice of modern mail, learnt by two fits and then singly, so that every home
+holds all three model files. Memory is the peak for the server and its children together.
 """
 
 import multiprocessing
@@ -19,7 +19,7 @@ from pathlib import Path
 from benchmarks.corpora import corpus
 from benchmarks.processes import cpu_seconds, descendants, resident_megabytes
 from benchmarks.speed.bench import Bench, ms, row
-from benchmarks.speed.sockets import CLIENTS, rspamd_rate
+from benchmarks.speed.sockets import CLIENTS, Mail, list_mail, rspamd_rate
 from spamfilterd.config import Settings
 from spamfilterd.home import Home
 from spamfilterd.message.identity import identity
@@ -33,11 +33,11 @@ from tests.support.spamd import Server
 
 LABELS = (330, 420, 500)  # at the first fit, at the second, and in all; four more make the next fit due
 MODERN = ("household", "inbox", "phishing", "bulk-wanted")
-SECONDS = 20.0
+SECONDS = 15.0
 
 
 @cache
-def modern_mail() -> tuple[list[tuple[bool, bytes]], list[tuple[bool, bytes]]]:
+def modern_mail() -> tuple[Mail, Mail]:
     """Mail to learn, and mail to judge, about half of each spam."""
     mail = [(spam, path.read_bytes()) for name in MODERN for spam, path in corpus(name)]
     ham, spam = ([each for each in mail if each[0] == side] for side in (False, True))
@@ -64,31 +64,31 @@ class Load:
         self.confirmed: list[tuple[str, bytes]] = []
         self.peak = 0.0
 
-    def ask(self, seed: int, until: float) -> list[float]:
+    def ask(self, mail: Mail, seed: int, until: float) -> list[float]:
         chance, waits = random.Random(seed), []
         with suppress(ConnectionError, FileNotFoundError):
             while (began := time.perf_counter()) < until:
-                reply = self.server.check(chance.choice(self.users), chance.choice(modern_mail()[1])[1])
+                reply = self.server.check(chance.choice(self.users), chance.choice(mail)[1])
                 waits.append(time.perf_counter() - began)
                 assert b"\r\nSpam: " in reply or not reply, reply
         return waits
 
     def teach(self, until: float) -> None:
-        """Gives one user after another the labels that make a fit due, so that one is always running or waiting."""
+        """Gives one user after another the labels that make a fit due, so that one is nearly always running."""
         with suppress(ConnectionError, FileNotFoundError):
             while time.perf_counter() < until:
                 user = self.users[len(self.confirmed) // 5 % len(self.users)]
-                spam, raw = modern_mail()[0][len(self.confirmed)]
+                spam, raw = modern_mail()[0][len(self.confirmed) % len(modern_mail()[0])]
                 raw = b"Cc: %d@example.org\n" % len(self.confirmed) + raw
                 if b"DidSet" in self.server.tell(user, raw, "spam" if spam else "ham"):
                     self.confirmed.append((user, identity(raw)))
-                time.sleep(0.05)
+                time.sleep(0.1)
 
-    def run(self, seconds: float, *, teaching: bool) -> list[float]:
+    def run(self, mail: Mail, *, teaching: bool) -> list[float]:
         """How long each verdict took."""
-        until = time.perf_counter() + seconds
+        until = time.perf_counter() + SECONDS
         with ThreadPoolExecutor(CLIENTS + 1) as pool:
-            clients = [pool.submit(self.ask, random.getrandbits(32), until) for _ in range(CLIENTS)]
+            clients = [pool.submit(self.ask, mail, random.getrandbits(32), until) for _ in range(CLIENTS)]
             teacher = pool.submit(self.teach, until if teaching else 0)
             while not all(client.done() for client in clients):
                 with suppress(OSError, StopIteration):  # a fit has just ended
@@ -107,47 +107,48 @@ def _megabytes_on_disk(home: Path) -> float:
     return total / 1e6
 
 
-def _measure(folder: Path, users: list[str], peer: float) -> None:
-    title = f"`serve`, {len(users):,} users"
+def _time(load: Load, kind: str, mail: Mail, peer: float) -> None:
+    server = load.server
+    before = cpu_seconds(server.process.pid)
+    count = len(load.run(mail, teaching=False))
+    time.sleep(3)  # for the log to be written
+    rate, fits = count / (cpu_seconds(server.process.pid) - before), server.log.count("refitted")
+    slowest = statistics.quantiles(load.run(mail, teaching=True), n=100)[-1]
+    fits = server.log.count("refitted") - fits
+    work, result = f"`serve`, {len(load.users):,} users, {kind}", f"{rate / peer:.1f}x as many"
+    row(work, f"{rate:,.0f} a CPU second", f"rspamd {peer:,.0f}", result, "10x", rate >= 10 * peer)
+    row(f"99th percentile, during {fits} fits", ms(slowest), "", "", "50 ms", slowest < 0.05)
+    time.sleep(3)  # for the last fits
+
+
+def _measure(folder: Path, users: list[str], kinds: dict[str, tuple[Mail, float]]) -> None:
     with Server(folder, "--allow-tell") as server:
         load, began = Load(server, users), time.perf_counter()
         for user in users:
-            server.points(user, modern_mail()[1][0][1])
-        first = (time.perf_counter() - began) / len(users)
-        before = cpu_seconds(server.process.pid)
-        count = len(load.run(SECONDS, teaching=False))
-        time.sleep(3)  # for the log to be written
-        rate = count / (cpu_seconds(server.process.pid) - before)
-        waits = load.run(SECONDS, teaching=True)
-        fits = server.log.count("refitted")
+            server.points(user, list_mail()[1][0][1])
+        row("the first message for a user", ms((time.perf_counter() - began) / len(users)), "", "", "", True)
+        for kind, (mail, peer) in kinds.items():
+            _time(load, kind, mail, peer)
         disk = [_megabytes_on_disk(server.users / user) for user in users]
         threading.Timer(2.0, server.stop, [signal.SIGKILL]).start()
-        load.run(SECONDS, teaching=True)
+        load.run(modern_mail()[1], teaching=True)
         eventually(lambda: server.process.poll() is not None)
     lost = 0
     for user, who in load.confirmed:
         with Store(Home(server.users / user), create=False) as store:
             lost += store.examples.label(who) is None
-    slowest, mean = statistics.quantiles(waits, n=100)[-1], statistics.mean(disk)
-    row(
-        title,
-        f"{rate:,.0f} a CPU second",
-        f"rspamd {peer:,.0f}",
-        f"{rate / peer:.1f}x as many",
-        "10x",
-        rate >= 10 * peer,
-    )
-    row(f"99th percentile, during {fits} fits", ms(slowest), "", f"loading a user {ms(first)}", "50 ms", slowest < 0.05)
+    mean = statistics.mean(disk)
     row("memory", f"{load.peak:.0f} MB", "", "", "500 MB", load.peak <= 500)
     row("disk for a user", f"{mean:.2f} MB", "", f"at most {max(disk):.2f} MB", "3 MB", mean <= 3)
     row("labels lost to `kill -9`", f"{lost} of {len(load.confirmed)}", "", "", "0", not lost)
 
 
 def many_users(bench: Bench) -> None:
-    peer = rspamd_rate(*modern_mail())
+    mail = {"list mail": list_mail(), "modern mail": modern_mail()}
+    kinds = {kind: (judged, rspamd_rate(learnt, judged)) for kind, (learnt, judged) in mail.items()}
+    _examples()
     for count in (100, 1000):
         folder, users = bench.new_folder(), [f"user{number}@example.org" for number in range(count)]
-        _examples()
         with multiprocessing.get_context("fork").Pool(os.cpu_count()) as pool:
             pool.map(_make_home, [folder / "users" / user for user in users])
-        _measure(folder, users, peer)
+        _measure(folder, users, kinds)

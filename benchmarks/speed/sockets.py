@@ -8,6 +8,7 @@ import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 
 from benchmarks.corpora import corpus
@@ -21,13 +22,16 @@ CLIENTS = 8
 PEERS = Path(__file__).resolve().parents[3] / "shared" / "peers" / "replay.py"
 
 
-def _driverdev() -> tuple[list[tuple[bool, Path]], list[tuple[bool, Path]]]:
+@cache
+def list_mail() -> tuple[Mail, Mail]:
     """Mail to learn, and mail to judge."""
-    return corpus("driverdev")[:5000:5], corpus("driverdev")[-5000::5]
+    mail = corpus("driverdev")
+    learnt, judged = ([(spam, path.read_bytes()) for spam, path in part] for part in (mail[:5000:5], mail[-5000::5]))
+    return learnt, judged
 
 
 def unlearnt_mail() -> list[bytes]:
-    return [path.read_bytes() for _, path in _driverdev()[1]]
+    return [raw for _, raw in list_mail()[1]]
 
 
 def check(path: Path, raw: bytes) -> None:
@@ -45,7 +49,7 @@ def beside_rspamd(bench: Bench) -> None:
         before = cpu_seconds(daemon.process.pid)
         list(pool.map(lambda raw: check(home / "spamd.sock", raw), mail))
         mine = len(mail) / (cpu_seconds(daemon.process.pid) - before)
-    theirs = rspamd_rate(*([(spam, path.read_bytes()) for spam, path in part] for part in _driverdev()))
+    theirs = rspamd_rate(*list_mail())
     result = f"{mine / theirs:.0f}x as many"
     row("socket, 8 clients", f"{mine:,.0f} a CPU second", f"rspamd {theirs:,.0f}", result, "10x", mine >= 10 * theirs)
 

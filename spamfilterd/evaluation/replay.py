@@ -60,8 +60,8 @@ def replay(
     due: defaultdict[int, list[tuple[Example, int]]] = defaultdict(list)
     scores, verdicts, spam_cuts = [], [], []
     for position, item in enumerate(_read_ahead(items, cache)):
-        score = float(learner.scores([item.message])[0])
         cuts = learner.cuts(settings.false_positive_cost, settings.threshold)
+        ((score, judgement),) = learner.assess([item.message], cuts)
         scores.append(score)
         verdicts.append(cuts.verdict(score))
         spam_cuts.append(cuts.spam)
@@ -71,7 +71,7 @@ def replay(
             if user is None or position < history:
                 label = item.label or (Label.TOLD_SPAM if item.spam else Label.TOLD_HAM)
                 due[position].append((Example(item.message, label), position))
-            elif reaction := user.react(spam=item.spam, judgement=learner.judgements([item.message], [score], cuts)[0]):
+            elif reaction := user.react(spam=item.spam, judgement=judgement):
                 due[position + reaction.delay].append((Example(item.message, reaction.label), position))
         for example, arrived in due.pop(position, ()):
             log.add(example, arrived)

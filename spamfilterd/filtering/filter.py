@@ -115,10 +115,9 @@ class Filter:
         """Each decision, with what the model made of the message before any rule."""
         with self.learner() as learner:
             cuts = learner.cuts(self.settings.false_positive_cost, self.settings.threshold)
-            decisions = self.judge(mails, rebuild=False)
-            messages = [mail.message for mail in mails]
-            judgements = learner.judgements(messages, [decision.score for decision in decisions], cuts)
-            return list(zip(decisions, judgements, strict=True))
+            assessed = learner.assess([mail.message for mail in mails], cuts)
+            decisions = self.decide(learner, mails, [score for score, _ in assessed])
+            return [(decision, judgement) for decision, (_, judgement) in zip(decisions, assessed, strict=True)]
 
     def reasons(self, message: Message) -> str:
         """For the log. It costs several scorings, so ask only where mail comes at the pace of delivery."""
@@ -129,7 +128,7 @@ class Filter:
         """What a model that has learnt nothing from the user makes of them."""
         learner = self._model.trainer.untrained()
         cuts = learner.cuts(self.settings.false_positive_cost, self.settings.threshold)
-        return learner.judgements(messages, learner.scores(messages).tolist(), cuts)
+        return [judgement for _, judgement in learner.assess(messages, cuts)]
 
     def refit_if_due(self) -> refitting.Outcome:
         """Makes a full fit if one is due, and otherwise a checkpoint if one is."""

@@ -4,7 +4,7 @@ Pure and deterministic, with NumPy alone. Only loading fails, with ModelError or
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -142,11 +142,12 @@ class Learner:
 
     def scores(self, messages: Sequence[Message]) -> Floats:
         """Calibrated log-odds of spam."""
-        scores = np.empty(len(messages))
+        return np.concatenate([np.zeros(0), *(reading.scores for _, reading in self._readings(messages))])
+
+    def _readings(self, messages: Sequence[Message]) -> Iterator[tuple[Features, Reading]]:
         for start in range(0, len(messages), BATCH):
-            batch = messages[start : start + BATCH]
-            scores[start : start + BATCH] = self.read(batch, self.featuriser(batch, self.use_headers)).scores
-        return scores
+            features = self.featuriser(batch := messages[start : start + BATCH], self.use_headers)
+            yield features, self.read(batch, features)
 
     def starter_scores(self, features: Features) -> Floats:
         return self.starter.scores(features) if self.starter else np.zeros(len(features.sizes))
@@ -162,10 +163,10 @@ class Learner:
         inputs[:, EXPERTS] *= trust
         return trust
 
-    def read(self, messages: Sequence[Message], features: Features) -> Reading:
+    def read(self, messages: Sequence[Message], features: Features, starter_scores: Floats | None = None) -> Reading:
         by_view = self.own.view_scores(*features[:2])
         inputs = np.ones((len(messages), COLUMNS))
-        inputs[:, STARTER] = self.starter_scores(features)
+        inputs[:, STARTER] = self.starter_scores(features) if starter_scores is None else starter_scores
         inputs[:, EXPERTS] = np.add.reduceat(by_view, EXPERT_STARTS, axis=1)[:, :FITTED]
         trust = self.temper(inputs, features.sources)
         inputs[:, HISTORY] = [self.history.acquaintance(source) for source in features.sources]
@@ -192,17 +193,19 @@ class Learner:
             spam = max(spam, 0.0)
         return Cuts(min(spam, 0.0), spam)
 
-    def judgements(self, messages: Sequence[Message], scores: Sequence[float], cuts: Cuts) -> list[Judgement]:
-        """The starter's opinion counts beside the score, because the user's experts cannot drag it with them."""
+    def assess(self, messages: Sequence[Message], cuts: Cuts) -> list[tuple[float, Judgement]]:
+        """Each score, and what it says for a weak label.
+
+        The starter's opinion counts beside the score, because the user's experts cannot drag it with them.
+        """
         found = []
-        for start in range(0, len(messages), BATCH):
-            features = self.featuriser(messages[start : start + BATCH], self.use_headers)
-            priors = self.starter_scores(features).tolist()
-            for score, prior, source in zip(scores[start : start + BATCH], priors, features.sources, strict=True):
+        for features, reading in self._readings(messages):
+            priors = reading.inputs[:, STARTER].tolist()
+            for score, prior, source in zip(reading.scores.tolist(), priors, features.sources, strict=True):
                 margin = score - cuts.spam
                 suspected = margin >= -tuning.NEAR_THE_CUT or (score >= cuts.ham and prior >= 0)
                 vouched = prior < tuning.VOUCHED and bool(source.account) and not self.history.is_unwanted(source)
-                found.append(Judgement(margin, suspected, vouched))
+                found.append((score, Judgement(margin, suspected, vouched)))
         return found
 
     def is_unsubscribing(self, label: Label, source: Source, starter_score: float) -> bool:

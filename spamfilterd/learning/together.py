@@ -1,5 +1,6 @@
 """Scores messages that are each for another person's model. Nothing here fails."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from spamfilterd.features.extract import BATCH, featurise
@@ -9,12 +10,15 @@ from spamfilterd.message.record import Message
 
 def scores_together(learners: Sequence[Learner], messages: Sequence[Message]) -> list[float]:
     """What each learner's `scores` gives its message. What does not depend on the person is done in batches."""
-    scores = [0.0] * len(messages)
-    for use_headers in {learner.use_headers for learner in learners}:
-        alike = [number for number, learner in enumerate(learners) if learner.use_headers == use_headers]
+    scores, groups = [0.0] * len(messages), defaultdict(list)
+    for number, learner in enumerate(learners):
+        groups[learner.use_headers, id(learner.starter)].append(number)
+    for (use_headers, _), alike in groups.items():
         for start in range(0, len(alike), BATCH):
             numbers = alike[start : start + BATCH]
             features = featurise([messages[number] for number in numbers], use_headers)
+            priors = learners[numbers[0]].starter_scores(features)
             for row, number in enumerate(numbers):
-                scores[number] = float(learners[number].read([messages[number]], features.of_row(row)).scores[0])
+                reading = learners[number].read([messages[number]], features.of_row(row), priors[row : row + 1])
+                scores[number] = float(reading.scores[0])
     return scores

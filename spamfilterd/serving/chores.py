@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable
 
 from spamfilterd.daemon.protocol import Refusal
@@ -14,8 +15,9 @@ log = logging.getLogger(__name__)
 class Chore:
     """Does its work for one name at a time, in the order asked. Asking again for one that is waiting adds nothing."""
 
-    def __init__(self, work: Callable[[str], None]) -> None:
-        self._work = work
+    def __init__(self, work: Callable[[str], None], delay: float = 0.0) -> None:
+        """Each turn starts `delay` seconds late, so that a burst of requests takes one."""
+        self._work, self._delay = work, delay
         self._waiting: dict[str, None] = {}
         self._changed = threading.Condition()
         threading.Thread(target=self._run, daemon=True).start()
@@ -29,6 +31,8 @@ class Chore:
         while True:
             with self._changed:
                 self._changed.wait_for(lambda: self._waiting)
+            time.sleep(self._delay)
+            with self._changed:
                 del self._waiting[name := next(iter(self._waiting))]
             try:
                 self._work(name)

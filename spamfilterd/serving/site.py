@@ -35,6 +35,7 @@ from spamfilterd.training.refitting import Outcome
 log = logging.getLogger(__name__)
 
 LOOK_EVERY = 0.25  # seconds
+LEARNING_DELAY = 0.3  # people drag several messages at once
 READ_EVERY = 300.0
 AFTER_A_FAILED_FIT = 120.0
 
@@ -68,7 +69,8 @@ class Site:
         with ExitStack() as stack:
             stack.enter_context(daemon_lock(self._folder))
             listeners = self._listen(stack)
-            fitting, learning, reading = Chore(self._fit), Chore(self._learn), Chore(self._read_maildirs)
+            fitting, reading = Chore(self._fit), Chore(self._read_maildirs)
+            learning = Chore(self._learn, LEARNING_DELAY)
             shared = Shared(self._homes, self._rebuilder.refit, fitting.ask, MappedModels())
             self._users = stack.enter_context(closing(Users(shared)))
             taught = learning.ask if self._options.allows_tell else None

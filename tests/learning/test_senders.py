@@ -65,7 +65,7 @@ def test_a_rescue_undoes_it():
 
 def test_only_the_starter_vouches_and_not_for_what_the_user_junks():
     def is_vouched(learner, each):
-        return learner.judgements([each], learner.scores([each]), learner.cuts(50))[0].vouched
+        return learner.assess([each], learner.cuts(50))[0][1].vouched
 
     learner, issue = day_one(), from_shop(SHOP, 1, subject=BULK["sale"][0], text=BULK["sale"][1])
     assert is_vouched(learner, issue)
