@@ -1,12 +1,14 @@
 """`serve` with many users: eight clients ask for users at random, while others teach and full fits run.
 
-Each user has 500 labels on their own choice of modern mail, learnt by two fits and then singly, so that every home
+Each user has 500 labels on a random choice of modern mail, learnt by two fits and then singly, so that every home
 holds all three model files. Memory is the peak for the server and its children together.
 """
 
+import itertools
 import multiprocessing
 import os
 import random
+import shutil
 import signal
 import statistics
 import threading
@@ -33,6 +35,7 @@ from tests.support.spamd import Server
 
 LABELS = (330, 420, 500)  # at the first fit, at the second, and in all; four more make the next fit due
 MODERN = ("household", "inbox", "phishing", "bulk-wanted")
+DISTINCT_HOMES = 100  # the others are copies, in files of their own
 SECONDS = 15.0
 
 
@@ -56,6 +59,11 @@ def _make_home(path: Path) -> None:
         with Store(home) as store:
             teach(store, examples[start:end])
         refit(home, Settings(), force=True) if end < LABELS[-1] else save_checkpoint(home, Settings())
+
+
+def _copy_home(source: Path, path: Path) -> None:
+    shutil.copytree(source, path)
+    save_checkpoint(Home(path), Settings())  # one belongs to its own file of the fit
 
 
 class Load:
@@ -92,11 +100,16 @@ class Load:
             teacher = pool.submit(self.teach, until if teaching else 0)
             while not all(client.done() for client in clients):
                 with suppress(OSError, StopIteration):  # a fit has just ended
-                    pid = self.server.process.pid
-                    self.peak = max(self.peak, sum(map(resident_megabytes, [pid, *descendants(pid)])))
+                    self.peak = max(self.peak, _megabytes_in_memory(self.server.process.pid))
                 time.sleep(0.05)
             teacher.result()
             return [wait for client in clients for wait in client.result()]
+
+
+def _megabytes_in_memory(pid: int) -> float:
+    """Until a child has started its own program, it shows the memory of its parent."""
+    commands = {each: Path(f"/proc/{each}/cmdline").read_bytes() for each in [pid, *descendants(pid)]}
+    return sum(resident_megabytes(each) for each in commands if each == pid or commands[each] != commands[pid])
 
 
 def _megabytes_on_disk(home: Path) -> float:
@@ -147,8 +160,10 @@ def many_users(bench: Bench) -> None:
     mail = {"list mail": list_mail(), "modern mail": modern_mail()}
     kinds = {kind: (judged, rspamd_rate(learnt, judged)) for kind, (learnt, judged) in mail.items()}
     _examples()
-    for count in (100, 1000):
-        folder, users = bench.new_folder(), [f"user{number}@example.org" for number in range(count)]
-        with multiprocessing.get_context("fork").Pool(os.cpu_count()) as pool:
-            pool.map(_make_home, [folder / "users" / user for user in users])
-        _measure(folder, users, kinds)
+    made = [bench.new_folder() for _ in range(DISTINCT_HOMES)]
+    with multiprocessing.get_context("fork").Pool(os.cpu_count()) as pool:
+        pool.map(_make_home, made)
+        for count in (100, 1000):
+            folder, users = bench.new_folder(), [f"user{number}@example.org" for number in range(count)]
+            pool.starmap(_copy_home, zip(itertools.cycle(made), [folder / "users" / user for user in users]))
+            _measure(folder, users, kinds)
