@@ -89,14 +89,14 @@ def test_a_second_delivery_of_junked_spam_is_junked_and_is_no_rescue(world):
 
 def test_a_message_that_breaks_the_scoring_holds_up_no_other(world, monkeypatch):
     poison, bad = world.deliver(spam(1, subject="poison")), world.deliver(spam(2))
-    judge = Filter.judge
+    decide = Filter.decide
 
-    def failing(self, mails, **options):
+    def failing(self, learner, mails, scores):
         if any(mail.message.subject == "poison" for mail in mails):
             raise ZeroDivisionError
-        return judge(self, mails, **options)
+        return decide(self, learner, mails, scores)
 
-    monkeypatch.setattr(Filter, "judge", failing)
+    monkeypatch.setattr(Filter, "decide", failing)
     assert world.sync()["not-scored"] == 1
     assert (world.where(poison), world.where(bad)) == (["INBOX"], ["Junk"])
 

@@ -19,14 +19,14 @@ def doubtful(number, **options):
 
 @pytest.fixture
 def world(tmp_path, user, monkeypatch):
-    judge = Filter.judge
+    decide = Filter.decide
 
-    def doubting(self, mails, **options):
-        pairs = zip(mails, judge(self, mails, **options), strict=True)
+    def doubting(self, learner, mails, scores):
+        pairs = zip(mails, decide(self, learner, mails, scores), strict=True)
         verdicts = {"doubtful": "unsure", "fine": "ham"}
         return [each._replace(verdict=verdicts.get(mail.message.subject, each.verdict)) for mail, each in pairs]
 
-    monkeypatch.setattr(Filter, "judge", doubting)
+    monkeypatch.setattr(Filter, "decide", doubting)
     user.account = replace(user.account, unsure="Unsure")
     with closing(World(tmp_path / "state", user)) as world:
         world.sync()
