@@ -99,7 +99,7 @@ class Load:
             clients = [pool.submit(self.ask, mail, random.getrandbits(32), until) for _ in range(CLIENTS)]
             teacher = pool.submit(self.teach, until if teaching else 0)
             while not all(client.done() for client in clients):
-                with suppress(OSError, StopIteration):  # a fit has just ended
+                with suppress(OSError):  # a fit has just ended
                     self.peak = max(self.peak, _megabytes_in_memory(self.server.process.pid))
                 time.sleep(0.05)
             teacher.result()
@@ -109,7 +109,7 @@ class Load:
 def _megabytes_in_memory(pid: int) -> float:
     """Until a child has started its own program, it shows the memory of its parent."""
     commands = {each: Path(f"/proc/{each}/cmdline").read_bytes() for each in [pid, *descendants(pid)]}
-    return sum(resident_megabytes(each) for each in commands if each == pid or commands[each] != commands[pid])
+    return sum(map(resident_megabytes, [pid, *(each for each in commands if commands[each] != commands[pid])]))
 
 
 def _megabytes_on_disk(home: Path) -> float:
