@@ -7,6 +7,7 @@ import socket
 import stat
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from spamfilterd.errors import UserError
@@ -35,7 +36,7 @@ def unix_listener(path: str, group: str | None = None) -> Iterator[Listener]:
         except OSError as error:
             advice = "check its folder" if error.errno else "a socket's path must be under 100 bytes"
             raise UserError(f"cannot listen on {path}: {error.strerror or error}; {advice}") from error
-        stack.callback(_remove, path)
+        stack.callback(Path(path).unlink, missing_ok=True)
         if group:
             give_to_group(path, group)
         os.chmod(path, 0o660 if group else 0o600)
@@ -60,11 +61,6 @@ def _remove_stale(path: str) -> None:
         with suppress(ConnectionRefusedError):
             probe.connect(path)
             raise UserError(f"cannot listen on {path}: another program is listening there")
-        os.remove(path)
-
-
-def _remove(path: str) -> None:
-    with suppress(FileNotFoundError):
         os.remove(path)
 
 

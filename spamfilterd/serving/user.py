@@ -78,10 +78,14 @@ class User:
         self._is_dropped = False
         self._last_failure = ""
 
+    def _opened(self) -> Filter | None:
+        """The filter, if it is loaded and its database is still the home's."""
+        return self._filter if self._filter and _inode(self._database) == self._inode else None
+
     def ready(self) -> tuple[Filter, Learner] | None:
         """For whoever has the turn. None if anything must be read or learnt first."""
-        filter = self._filter
-        if not filter or filter.is_config_edited or _inode(self._database) != self._inode:
+        filter = self._opened()
+        if not filter or filter.is_config_edited:
             return None
         if learner := filter.live_model().ready():
             self._mapped.note_use(self.name, learner)
@@ -120,8 +124,8 @@ class User:
         return text
 
     def _open(self) -> Filter:
-        if self._filter and _inode(self._database) == self._inode:
-            return self._filter
+        if filter := self._opened():
+            return filter
         self._close()
         self._homes.joined(self.name)
         if self.name != NOBODY:
@@ -155,9 +159,9 @@ class User:
         if not self.turn.take():
             return False
         try:
-            if self._filter and _inode(self._database) == self._inode:
+            if filter := self._opened():
                 explains = any(entry.judged for entry in entries) and self.ready()
-                write_entries(self._filter.store, entries, self._filter if explains else None)
+                write_entries(filter.store, entries, filter if explains else None)
             elif os.path.exists(self._database):
                 with Store(self.home, patience=0) as store:
                     write_entries(store, entries, None)

@@ -9,9 +9,8 @@ import subprocess
 from pathlib import Path
 
 from tests.support.cli import eventually
+from tests.support.cyrus import UNPACKED
 from tests.support.dovecot import HOST, free_ports
-
-UNPACKED = Path("/var/cache/spamfilterd-tests")  # by scripts/system-packages
 
 POSTFIX_SETTINGS = """
 compatibility_level = 3.6
