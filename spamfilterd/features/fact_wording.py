@@ -25,18 +25,20 @@ _FIXED = {
     "no-address": "From holds no address",
     "throwaway-suffix": "from a top-level domain where few sites last",
     "random-host": "the sender's domain looks random",
-    "subdomain": "sent from a subdomain",
     "random-mailbox": "the address looks random",
     "long-mailbox": "the address is long",
-    "role-mailbox": "from an address such as info@ or no-reply@",
     "mailbox-in-domain": "the address repeats its domain",
     "no-name": "From holds no name",
     "name-in-domain": "the name matches the domain",
     "name-in-mailbox-only": "the name is in the address, but not in its domain",
     "mailbox-spells-name": "the address spells out the name, at an unrelated domain",
+    "named-in:signature": "the message repeats the sender's name",
+    "named-in:subject": "the subject names the firm or person in the address",
+    "named-in:text": "the text names the firm or person in the address",
+    "named-in:links": "a link names the firm or person in the address",
     "name-odd-signs": "the name has odd signs in it",
     "name-disguised": "the name has disguised letters",
-    "borrowed-domain": "it uses a known domain without proof",
+    "unproven-domain": "from a known domain, though without proof",
     "unauthenticated": "your server could not confirm the sender",
     "authentication:unconfirmed": "nothing passed for the sender's domain",
     "authentication:failed": "DKIM or SPF failed",
@@ -47,6 +49,7 @@ _FIXED = {
     "header:list-unsubscribe": "it offers to unsubscribe",
     "header:list-unsubscribe-post": "it offers to unsubscribe in one click",
     "header:feedback-id": "it takes part in complaint reporting",
+    "header:automatic": "it says that a program sent it",
     "header:priority": "it sets its own priority",
     "parts:both": "it has both HTML and plain text",
     "parts:html": "it is HTML alone",
@@ -62,6 +65,7 @@ _FIXED = {
     "subject-in-capitals": "the subject is in capitals",
     "reply-to-nothing": "the subject says it is a reply or a forward, and no header does",
     "conversation": "it is a reply that quotes, or one on a list",
+    "several-recipients": "To and Cc hold several addresses, or one twice",
     "no-recipient": "it is addressed to nobody, or to its sender",
 }
 
@@ -77,6 +81,8 @@ def describe_fact(fact: str, message: Message) -> str:
             return f"links to {_DOMAINS[value]}"
         case "link":
             return f"links to {value}"
+        case "suffix":
+            return f"from a domain under {value}"
         case "sent-by":
             return f"sent through {value}"
         case "name-claims-brand":

@@ -6,9 +6,11 @@ No fact tells mail that passed authentication from mail that nobody checked, so 
 
 import re
 from functools import lru_cache
+from string import digits
 from typing import NamedTuple
 
 from spamfilterd.features.domains import Standing, is_throwaway_suffix, listed_as, look_up
+from spamfilterd.message.authentication import Authentication
 from spamfilterd.message.cleaning import undisguise
 from spamfilterd.message.limits import LINKS_LIMIT
 from spamfilterd.message.record import Message
@@ -19,16 +21,14 @@ _WORD = re.compile(r"[^\W\d_]++")
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]++")
 _UNPRONOUNCEABLE = re.compile(r"[bcdfghj-np-tv-xz]{6}|[a-z]\d++[a-z]++\d|q[b-hj-tv-z]|[jvxz][bcdfgjkqvwxz]{2}")
 _ODD_SIGN = re.compile(r"[#_*~`=%$^<>\u2190-\u2bff\U0001f000-\U0001faff]|,$")
-_ROLE = re.compile(
-    r"repl[yi]|info|news|hello|contact|support|service|team|mail|notif|market|help|order|account|alert|offer|updat|sales"
-)
 _REPLY = re.compile(r"(?i)(?:re|fwd?):")
 _ESTABLISHED = (Standing.LASTING, Standing.POPULAR)
 _OPEN_TO_ALL = (Standing.FREE_MAIL, Standing.FREE_HOST, Standing.SHORTENER)
 _BULK_HEADERS = ("list-unsubscribe", "list-unsubscribe-post", "feedback-id")
 _MARKS = frozenset(("hidden-text", "image-only", "disguised-text", "attached-page", "misleading-link"))
 # What a domain lends to mail, which it does not if the server could not confirm that the mail is from there.
-_LENT = ("standing:", "name-in-domain", "mailbox-in-domain", "role-mailbox", "subdomain")
+_LENT = ("standing:", "name-in-domain", "mailbox-in-domain", "named-in:")
+_BETWEEN_WORDS = b" \n-_'&,"
 _SHORTEST_NAME = 4  # letters, for a word to be looked for in a domain
 _LONG_MAILBOX = 18  # characters
 
@@ -41,6 +41,8 @@ class Address(NamedTuple):
     group: str  # "established", "free" or "unknown"
     account: str  # who answers for the mail: the domain, or the address or host where anyone can have one
     facts: tuple[str, ...]
+    name: bytes = b""  # the display name, run together
+    firm: bytes = b""  # likewise, what the account is called: the domain's first label, or the free-mail mailbox
 
 
 class Source(NamedTuple):
@@ -80,14 +82,14 @@ def read_address(sender: str) -> Address:
         or squashed in label
         or any(word in label for word in words if len(word) >= _SHORTEST_NAME)
     )
+    group = "established" if standing in _ESTABLISHED else "free" if standing is Standing.FREE_MAIL else "unknown"
     checks = {
         f"standing:{standing.name.lower()}": True,
         "throwaway-suffix": standing not in _ESTABLISHED and is_throwaway_suffix(domain),
         "random-host": standing not in _ESTABLISHED and _UNPRONOUNCEABLE.search(host),
-        "subdomain": host != domain,
+        f"suffix:{domain[domain.rfind('.') :]}": group == "unknown",
         "random-mailbox": _UNPRONOUNCEABLE.search(mailbox),
         "long-mailbox": len(mailbox) > _LONG_MAILBOX,
-        "role-mailbox": len(mailbox) <= _LONG_MAILBOX and _ROLE.search(mailbox),
         "mailbox-in-domain": len(mailbox) > 2 and mailbox in label,
         "no-name": not name,
         "name-in-domain": named,
@@ -97,10 +99,16 @@ def read_address(sender: str) -> Address:
         "name-odd-signs": _ODD_SIGN.search(name),
         "name-disguised": disguised,
     }
-    group = "established" if standing in _ESTABLISHED else "free" if standing is Standing.FREE_MAIL else "unknown"
     address = f"{mailbox}@{host}"
     account = address if standing is Standing.FREE_MAIL else host if standing in _OPEN_TO_ALL else domain
-    return Address(address, domain, group, account, tuple(fact for fact, holds in checks.items() if holds))
+    found = tuple(fact for fact, holds in checks.items() if holds)
+    firm = mailbox.replace(".", "").rstrip(digits) if group == "free" else label
+    return Address(address, domain, group, account, found, _run_together(plain), _run_together(firm))
+
+
+def _run_together(text: str) -> bytes:
+    """As a name is written in a domain."""
+    return text.encode("utf-8", "replace").lower().translate(None, _BETWEEN_WORDS)
 
 
 def claimed_brand(name: str) -> str:
@@ -124,15 +132,38 @@ def facts(message: Message, origin: Source) -> list[str]:
     found = [*sender.facts, *_link_facts(message.links, sender.domain, origin.is_list), *_form_facts(message, sender)]
     if origin.is_list:  # the list wrote the rest
         return found
+    found += _naming_facts(message, sender)
+    if "precedence" in message.header_names or "auto-submitted" in message.header_names:
+        found.append("header:automatic")
+    if origin.group == "unknown" and message.recipients.count("@") > 1:  # friends and known firms do this too
+        found.append("several-recipients")
     if message.authentication.is_doubtful:
         if sender.group != "unknown":
-            found = [*(fact for fact in found if not fact.startswith(_LENT)), "standing:unknown", "borrowed-domain"]
+            found = [*(fact for fact in found if not fact.startswith(_LENT)), "standing:unknown"]
+            # Forwarding breaks the proof of much wanted mail, so this counts for it, unless the domain disowns it.
+            found += ["unproven-domain"] if message.authentication is not Authentication.REFUTED else []
         found += ["unauthenticated", f"authentication:{message.authentication}"]
     if (host := split_sender(message.reply_to).host) and (reply := look_up(host))[0] != sender.domain:
         found.append("reply-to-free-mail" if reply[1] is Standing.FREE_MAIL else "reply-to-elsewhere")
     if (host := split_sender(message.return_path).host) and (service := look_up(host)[0]) != sender.domain:
         found += ["sent-by-another", f"sent-by:{service}"]
     return found + [f"header:{name}" for name in _BULK_HEADERS if name in message.header_names]
+
+
+def _naming_facts(message: Message, sender: Address) -> list[str]:
+    """An honest sender signs with the name that it sends under. Spam speaks for anyone but its throwaway domain."""
+    subject, firm = _run_together(message.subject), sender.firm
+    text = subject + _run_together(message.text + message.ending)
+    found = ["named-in:signature"] if len(sender.name) >= _SHORTEST_NAME and sender.name in text else []
+    if len(firm) >= _SHORTEST_NAME:
+        spelt_out = firm + (b"@" if sender.group == "free" else _run_together(sender.domain[sender.domain.find(".") :]))
+        places = {
+            "named-in:subject": firm in subject,
+            "named-in:text": firm in text.replace(spelt_out, b""),  # a bare address names nobody
+            "named-in:links": firm in _run_together(message.links),
+        }
+        found += [fact for fact, holds in places.items() if holds]
+    return found
 
 
 def _form_facts(message: Message, sender: Address) -> list[str]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from spamfilterd.message.record import Message
 
-FEATURE_VERSION = 6
+FEATURE_VERSION = 7
 
 OPENING = 1500  # bytes of the text whose 4-grams are read
 FORM_READ = 300  # bytes of the text whose pattern of capitals, digits and signs is read
@@ -71,7 +71,6 @@ VIEWS = (  # in the order of their experts
     View("words", WORDS, False, lambda m: as_words(f"{m.subject} {m.text}")),
     View("length", WORDS, False, _length),
     View("opening", SPELLING, True, lambda m: encode(m.text[:OPENING])[:OPENING]),
-    View("subject", SPELLING, True, lambda m: encode(m.subject)),
     View("form", SPELLING, True, lambda m: encode(m.text[:FORM_READ])[:FORM_READ].translate(_FORM)),
     View("links", SPELLING, False, lambda m: as_words(m.links)),
     View(

@@ -23,7 +23,6 @@ from spamfilterd.model.logistic import rows
 # a large sender has, and with few links.
 _OF_LARGE_SENDERS = (
     "standing:",
-    "subdomain",
     "sent-by",
     "header:list",
     "header:feedback",

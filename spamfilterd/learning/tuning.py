@@ -13,7 +13,7 @@ SUSPECT_SOURCE = 1.5  # what the header must score for a long text to get a seco
 
 # The calibration starts from these weights, and holds to them with these precisions.
 EXPERT_WEIGHT = 0.35
-FACT_EXPERT_WEIGHT = 0.1  # the starter has judged the facts already
+FACT_EXPERT_WEIGHT = 0.2  # the starter has judged the facts already
 INTERCEPT = -0.5  # without a starter, so that what nothing is known of is ham
 SLOPE_PRECISION = 100.0
 OFFSET_PRECISION = 2.0
@@ -33,9 +33,9 @@ MAILING_LIKENESS = 0.3  # likewise, for the next issue of a newsletter that was 
 
 # Weak labels
 NEAR_THE_CUT = 1.0  # mail that scores within this of the cut does not become ham by being read
-FAR_ABOVE_CUT = 2.0  # mail that we junked by this much becomes spam by being left in Junk
+FAR_ABOVE_CUT = 6.0  # mail junked by this much becomes spam if left there; by less, a mistake would teach itself
 VOUCHED = -4.0  # the starter's score below which unread mail is taken for ham
 
 # The starter
 STARTER_TEXT_STRENGTH = 0.7
-STARTER_FACT_STRENGTH = 0.22
+STARTER_FACT_STRENGTH = 0.27

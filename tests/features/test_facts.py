@@ -45,7 +45,11 @@ def test_the_list_is_small_and_seldom_mistaken():
     [
         ("signed by a well-known domain", ("a@wikipedia.org", SIGNED)),
         ("from a well-known domain", ("a@wikipedia.org",)),
-        ("it uses a known domain without proof", ("a@wikipedia.org", SIGNED.replace("pass", "fail"))),
+        ("from a known domain, though without proof", ("a@wikipedia.org", SIGNED.replace("pass", "none"))),
+        ("DMARC failed", ("a@wikipedia.org", SIGNED.replace("pass", "fail"))),
+        ("from a domain under .example", ("a@oak-lane.example",)),
+        ("it says that a program sent it", ("a@example.org", "Auto-Submitted: auto-generated\n")),
+        ("To and Cc hold several addresses, or one twice", ("a@oak-lane.example", "Cc: b@example.org\n")),
         ("the name says PayPal and the address does not", ("PayPal Billing <a@example.org>",)),
         ("the name has disguised letters", ("P\u0430yP\u0430l <a@example.org>",)),
         ("the subject has disguised letters", ("a@example.org", "", "\U0001d5d9\U0001d5ff\U0001d5f2\U0001d5f2 gift")),
@@ -59,6 +63,26 @@ def test_the_list_is_small_and_seldom_mistaken():
 )
 def test_facts_in_words(words, arguments):
     assert words in worded(*arguments)
+
+
+@pytest.mark.parametrize(
+    ("sender", "headers", "subject", "page", "places"),
+    [
+        ("a@mail.oak-lane.example", "", "From Oak Lane", "Text", {"subject", "text"}),
+        ("a@oaklane.example", "", "Hi", "Thank you,<br>Oak<br>Lane", {"text"}),
+        ("oak.lane42@gmail.com", "", "Hi", "Yours, Oak Lane", {"text"}),
+        ("Oak & Ash <a@example.org>", "", "Hi", "Oak & Ash", {"signature"}),
+        ("a@oaklane.example", "", "Hi", '<a href="https://example.org/oaklane">Go</a>', {"links"}),
+        ("a@oaklane.example", "", "Hi", "Write to a@oaklane.example", set()),
+        ("Parcel Desk <a@oaklane.example>", "", "Your parcel", "Pay the fee", set()),
+        ("a@wikipedia.org", "", "Hi", "Wikipedia", {"text"}),
+        ("a@wikipedia.org", SIGNED.replace("pass", "fail"), "Hi", "Wikipedia", set()),
+    ],
+)
+def test_where_a_sender_names_itself(sender, headers, subject, page, places):
+    message = parse(f"{headers}From: {sender}\nSubject: {subject}\nContent-Type: text/html\n\n{page}".encode())
+    found = facts(message, source(message, use_headers=True))
+    assert {fact.partition(":")[2] for fact in found if fact.startswith("named-in:")} == places
 
 
 def test_a_host_behind_many_links_is_still_seen():

@@ -177,9 +177,9 @@ def test_scoring_and_explaining_need_numpy_alone():
 @pytest.mark.parametrize(
     ("in_junk", "read", "trashed", "days", "judgement", "label"),
     [
-        (True, False, False, 9, Judgement(5.0, True), Label.LEFT_IN_JUNK),
-        (True, False, False, 0, Judgement(5.0, True), None),
-        (True, False, False, 9, Judgement(0.5, True), None),
+        (True, False, False, 9, Judgement(7.0, True), Label.LEFT_IN_JUNK),
+        (True, False, False, 0, Judgement(7.0, True), None),
+        (True, False, False, 9, Judgement(3.0, True), None),
         (False, False, False, 9, Judgement(-9.0, False), None),
         (False, True, False, 9, None, Label.KEPT),
         (False, True, False, 0, Judgement(-3.0, False), None),

@@ -36,7 +36,7 @@ def test_a_header_that_the_sender_wrote_gains_nothing(sender, forged):
 
 def test_a_refuted_sender_loses_its_standing_and_its_history():
     learner = fitted([Example(from_shop(SHOP, n), Label.KEPT) for n in range(10)], starter=starter_path())
-    for each, least in ((day_one(), 1.5), (learner, 4)):
+    for each, least in ((day_one(), 2), (learner, 4)):
         passed, refuted = each.scores([from_shop(SHOP, 99, outcome) for outcome in ("pass", "fail")])
         assert refuted > passed + least
 
