@@ -5,7 +5,6 @@ TREC 2007 is measured if SPAMFILTERD_CORPORA holds it as trec/index.
 """
 
 import copy
-import csv
 import random
 import sys
 from collections.abc import Iterator, Sequence
@@ -23,7 +22,7 @@ from benchmarks.accuracy_ablation import ablation
 from benchmarks.accuracy_modern import day_one, first_labels, modern_streams, newsletters, one_sided
 from benchmarks.accuracy_rows import COST, Row, caught_row, errors, figures_of, judged, junked_row, replayed
 from benchmarks.accuracy_starter import SCRATCH, examples, starter_without
-from benchmarks.corpora import ALL_STREAMS, CORPORA, STREAMS, corpus
+from benchmarks.corpora import ALL_STREAMS, STREAMS, corpus, text_messages
 from benchmarks.disguises import DISGUISES, disguised
 from benchmarks.lived import lived, lived_shuffled
 from spamfilterd.config import Settings
@@ -145,9 +144,7 @@ def _near_copy(message: Message, chance: random.Random) -> Message:
 
 
 def short_texts() -> Iterator[Row]:
-    with open(CORPORA / "mail_data.csv", encoding="utf-8", newline="") as file:
-        rows = [(text, label == "spam") for label, text in list(csv.reader(file))[1:]]
-    train, test = train_test_split(rows, test_size=0.3, random_state=3)
+    train, test = train_test_split(text_messages(), test_size=0.3, random_state=3)
     texts, spam = map(np.array, zip(*test, strict=True))
     stock = make_pipeline(TfidfVectorizer(stop_words="english"), LogisticRegression()).fit(*zip(*train, strict=True))
     baseline = figures_of(spam, stock.decision_function(texts), 0)

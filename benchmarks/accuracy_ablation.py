@@ -8,12 +8,19 @@ import numpy as np
 
 from benchmarks.accuracy_rows import Row, judging, replayed
 from benchmarks.accuracy_starter import examples
+from benchmarks.corpora import text_messages
 from spamfilterd.features.views import VIEW_WEIGHTS, VIEWS
 from spamfilterd.learning import learner
 from spamfilterd.learning.history import History
+from spamfilterd.learning.labels import Example, Label
+from spamfilterd.message.parse import from_text
 
-# How many messages of each are replayed, and whether with a starter.
-SETS = {"household": (None, True), "inbox": (None, True), "assassin": (2500, False), "jailhouse": (None, False)}
+WITH_STARTER = ("household", "inbox")
+
+
+def _sets() -> dict[str, list[Example]]:
+    texts = [Example(from_text(text), Label.TOLD_SPAM if spam else Label.TOLD_HAM) for text, spam in text_messages()]
+    return {name: examples(name) for name in (*WITH_STARTER, "assassin", "jailhouse")} | {"SMS": texts}
 
 
 def _removals() -> dict[str, AbstractContextManager]:
@@ -34,10 +41,11 @@ def _removals() -> dict[str, AbstractContextManager]:
 
 
 def ablation() -> Iterator[Row]:
+    sets = _sets()
     for title, removal in _removals().items():
         found = {}
-        for name, (count, with_starter) in SETS.items():
-            with judging(name) if with_starter else nullcontext() as starter, removal:
-                found[name] = replayed(examples(name)[:count], starter)
-        note = "; ".join(f"{name} {each.one_minus_roca_percent:.3f}, {each.cost:.0f}" for name, each in found.items())
+        for name, mail in sets.items():
+            with judging(name) if name in WITH_STARTER else nullcontext() as starter, removal:
+                found[name] = replayed(mail, starter)
+        note = "; ".join(f"{name} {each.one_minus_roca_percent:.4f}, {each.cost:.0f}" for name, each in found.items())
         yield Row(f"without {title}, cost", sum(each.cost for each in found.values()), note=note)

@@ -55,6 +55,7 @@ MODERN_WANTED = ("household", "bulk-wanted", "templates")
 # Wanted mail that speaks to a customer is scarce. Unless it counts for more, "you" and "please" are learnt as spam.
 CUSTOMER_WEIGHT = 16
 SMALL_FIRM_SHARE = 0.3
+OLD_SPAM_SHARE = 0.3  # of its weight, since the spam of 2002 looks much like today's wanted newsletters
 HELD_OUT_EVERY = 20  # of assassin, for the demo and the tests
 NEAR_DUPLICATE = 0.5  # the Jaccard similarity of two texts' runs of three words
 SCRATCH = cache(tempfile.TemporaryDirectory)
@@ -117,7 +118,7 @@ def _samples(name: str, spam: bool, without: Collection[str]) -> Iterator[Sample
     counts = Counter(map(sender_of, mail))
     total = sum(count**0.5 for count in counts.values())
     for message in mail:
-        share = counts[sender_of(message)] ** -0.5 / total
+        share = counts[sender_of(message)] ** -0.5 / total * (OLD_SPAM_SHARE if name == "assassin" and spam else 1)
         rewritten = message.list_id and (" via " in message.sender or sender_of(message) in message.list_id)
         facts = 0 if rewritten else min(use.facts, 5 * len(mail)) * share
         small_firm = SMALL_FIRM_SHARE * facts if name in MODERN_WANTED and not spam else 0

@@ -3,6 +3,7 @@
 SPAMFILTERD_CORPORA names a folder that holds each as NAME/index or as NAME.tar.xz; the default is ../shared/corpora.
 """
 
+import csv
 import os
 import sys
 import tarfile
@@ -38,3 +39,9 @@ def corpus(name: str) -> list[tuple[bool, Path]]:
     root = folder(name)
     rows = (line.split(maxsplit=1) for line in index_path(name).read_text().splitlines())
     return [(label.lower() == "spam", root / path) for label, path in rows]
+
+
+def text_messages() -> list[tuple[str, bool]]:
+    """Each text of the SMS Spam Collection, and whether it is spam."""
+    with open(CORPORA / "mail_data.csv", encoding="utf-8", newline="") as file:
+        return [(text, label == "spam") for label, text in list(csv.reader(file))[1:]]

@@ -9,6 +9,7 @@ from benchmarks.mailboxes import just_received
 from benchmarks.processes import resident_megabytes
 from benchmarks.speed.bench import Bench, Command, ours, row
 from benchmarks.speed.sockets import check, unlearnt_mail
+from spamfilterd.daemon.service import CHORES_EVERY
 from spamfilterd.home import Home
 from spamfilterd.store.store import Store
 from tests.support.cli import Daemon, configure, eventually
@@ -36,11 +37,13 @@ def _daemon(bench: Bench) -> None:
             for raw in mail:
                 check(home / "spamd.sock", raw)
                 user.deliver(b"Cc: %d@example.org\n%s" % (lap, just_received(raw)))
-            eventually(lambda lap=lap: sum(store.events.counts(0).values()) >= (lap + 1) * len(mail))
+            eventually(lambda lap=lap: sum(store.events.counts(0).values()) >= 2 * (lap + 1) * len(mail))
             sizes.append(resident_megabytes(daemon.process.pid))
+        time.sleep(2 * CHORES_EVERY)
+        at_rest = resident_megabytes(daemon.process.pid)
     shutil.rmtree(home)
     early = sizes[len(sizes) // 10 - 1]
-    work, result = "daemon, after 100,000 messages", f"{sizes[-1] - early:+.0f} MB"
+    work, result = "daemon, after 100,000 messages", f"{sizes[-1] - early:+.0f} MB; {at_rest:.0f} MB at rest"
     row(work, f"{sizes[-1]:.0f} MB", f"after 10,000: {early:.0f} MB", result, "80 MB", sizes[-1] <= 80)
 
 

@@ -1,5 +1,6 @@
 """Runs full fits in a child process, so that the daemon never holds a fit's memory."""
 
+import logging
 import os
 import subprocess
 import sys
@@ -13,6 +14,15 @@ from spamfilterd.filtering.failures import describe
 from spamfilterd.home import Home
 from spamfilterd.sync.options import Stopped
 from spamfilterd.training.refitting import Outcome, refit
+
+log = logging.getLogger(__name__)
+
+
+def log_outcome(outcome: Outcome, prefix: str = "") -> None:
+    if outcome is Outcome.FITTED:
+        log.info("%srefitted the model", prefix)
+    elif outcome is Outcome.REFUSED:
+        log.warning("%sa new fit junked wanted mail that it was tested on, so it was refused", prefix)
 
 
 class Fitter:

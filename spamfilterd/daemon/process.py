@@ -1,4 +1,4 @@
-"""What a process that keeps running sets up: its log, its signals and its threads. Nothing here fails."""
+"""What a process that keeps running sets up: its log, its signals, its threads and its heap. Nothing here fails."""
 
 import ctypes
 import logging
@@ -9,6 +9,7 @@ import sys
 import threading
 
 M_ARENA_MAX = -8
+_LIBC = ctypes.CDLL(None)
 
 
 class _JournalFormat(logging.Formatter):
@@ -31,8 +32,14 @@ def log_to_stderr() -> None:
 def keep_threads_small() -> None:
     """By default each thread reserves a large stack and, with glibc, a heap of its own that is seldom given back."""
     threading.stack_size(1 << 20)
-    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+    if mallopt := getattr(_LIBC, "mallopt", None):
         mallopt(M_ARENA_MAX, 1)
+
+
+def give_memory_back() -> None:
+    """glibc keeps what a burst of mail has used, unless it lies at the very end of the heap."""
+    if malloc_trim := getattr(_LIBC, "malloc_trim", None):
+        malloc_trim(0)
 
 
 class Signals:

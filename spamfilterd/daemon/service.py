@@ -14,10 +14,10 @@ from contextlib import ExitStack, closing
 
 from spamfilterd.daemon.answering import HomeAnswerer
 from spamfilterd.daemon.edits import EditWatcher
-from spamfilterd.daemon.fitter import Fitter
+from spamfilterd.daemon.fitter import Fitter, log_outcome
 from spamfilterd.daemon.listeners import unix_listener
 from spamfilterd.daemon.notify import send_due_notices
-from spamfilterd.daemon.process import Signals, keep_threads_small
+from spamfilterd.daemon.process import Signals, give_memory_back, keep_threads_small
 from spamfilterd.daemon.server import SpamdServer
 from spamfilterd.daemon.systemd import SystemdNotifier
 from spamfilterd.daemon.worker import Worker
@@ -29,7 +29,6 @@ from spamfilterd.home import Home
 from spamfilterd.store.store import Store
 from spamfilterd.sync.options import Options, Stopped
 from spamfilterd.sync.registry import drop_removed
-from spamfilterd.training.refitting import Outcome
 
 log = logging.getLogger(__name__)
 
@@ -163,10 +162,11 @@ class Service:
         pause, noticed_at = 0.0, float("-inf")
         while not self._stopping.wait(pause):
             pause = CHORES_EVERY
+            give_memory_back()
             try:
                 # A worker that is learning a mailbox asks for its fit when it has read it all.
                 if not any(worker.catching_up for worker in self._workers):
-                    self._refit_if_due()
+                    log_outcome(self._filter.refit_if_due())
                 if time.monotonic() - noticed_at > NOTICES_EVERY and not self.options.dry_run:
                     noticed_at = time.monotonic()
                     with Store(self.home) as store:
@@ -178,10 +178,3 @@ class Service:
             except Exception as error:
                 log.error("%s", describe(error, self.home), exc_info=not isinstance(error, EXPECTED))
                 pause = AFTER_A_FAILED_CHORE
-
-    def _refit_if_due(self) -> None:
-        outcome = self._filter.refit_if_due()
-        if outcome is Outcome.FITTED:
-            log.info("refitted the model")
-        elif outcome is Outcome.REFUSED:
-            log.warning("a new fit junked wanted mail that it was tested on, so it was refused")

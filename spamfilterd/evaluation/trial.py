@@ -6,11 +6,9 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.model_selection import train_test_split
 
 from spamfilterd.config import Settings
 from spamfilterd.errors import UserError
-from spamfilterd.evaluation.baselines import baselines
 from spamfilterd.evaluation.dataset import Dataset, Watch
 from spamfilterd.evaluation.evidence import Evidence, EvidenceCollector
 from spamfilterd.evaluation.metrics import Bools, Figures, Floats, Judged, measure
@@ -111,6 +109,8 @@ class _Run:
 
     def random_split(self) -> tuple[Rows, Rows]:
         """The training rows stay shuffled: a file sorted by label is no order of arrival."""
+        from sklearn.model_selection import train_test_split  # slow to import, and mail is not split at random
+
         plan = self.plan
         try:
             train, test = train_test_split(
@@ -175,6 +175,8 @@ class _Run:
         return np.array([text not in known for text in asked], bool)
 
     def compare(self, train: Rows, test: Rows, ours: Judged) -> Comparison:
+        from spamfilterd.evaluation.baselines import baselines
+
         train = self.taught(train)
         new = self.is_new(train, test) if self.dataset.kind == "csv" else None
 

@@ -1,6 +1,7 @@
 """What a message is learnt as, and the table that derives it from what the user did."""
 
 from enum import Enum
+from functools import cached_property
 from typing import NamedTuple
 
 from spamfilterd.learning import tuning
@@ -22,19 +23,19 @@ class Label(Enum):
     FOUND_IN_JUNK = "found-in-junk"
     LEFT_IN_JUNK = "left-in-junk"  # junked by us far above the cut; never evidence for the calibration
 
-    @property
+    @cached_property
     def spam(self) -> bool:
         return self in (Label.MOVED_TO_JUNK, Label.TOLD_SPAM, Label.FOUND_IN_JUNK, Label.LEFT_IN_JUNK)
 
-    @property
+    @cached_property
     def correction(self) -> bool:
         return self in (Label.MOVED_TO_JUNK, Label.RESCUED)
 
-    @property
+    @cached_property
     def certain(self) -> bool:
         return self.correction or self in (Label.TOLD_SPAM, Label.TOLD_HAM)
 
-    @property
+    @cached_property
     def strength(self) -> int:
         """2 certain, 1 strong, 0 weak."""
         return 2 if self.certain else 1 if self in (Label.ANSWERED, Label.SENT, Label.PRESUMED_RESCUED) else 0

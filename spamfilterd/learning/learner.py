@@ -101,6 +101,8 @@ class Learner:
         self.weights = self._prior()
         self.room = Room()
         self.notes: dict[str, int] = {}
+        # The last message that was assessed alone. In a replay its label comes next.
+        self._assessed: tuple[Message, Features, Reading] | None = None
 
     @classmethod
     def fresh(cls, *, use_headers: bool, starter: str | None, aim: Aim = Aim()) -> Self:  # noqa: B008
@@ -200,6 +202,7 @@ class Learner:
         """
         found = []
         for features, reading in self._readings(messages):
+            self._assessed = (messages[0], features, reading) if len(messages) == 1 else None
             priors = reading.inputs[:, STARTER].tolist()
             for score, prior, source in zip(reading.scores.tolist(), priors, features.sources, strict=True):
                 margin = score - cuts.spam
@@ -215,9 +218,9 @@ class Learner:
     def learn(self, example: Example, *, seen_before: bool = False) -> None:
         """`seen_before`: the message has been learnt already, so its score is no evidence."""
         message, label = example
-        features = self.featuriser([message], self.use_headers)
-        reading, source, sign = self.read([message], features), features.sources[0], 1 if label.spam else -1
-        inputs = reading.inputs
+        assessed, self._assessed = self._assessed, None
+        features, reading = assessed[1:] if assessed and assessed[0] is message else next(self._readings([message]))
+        inputs, source, sign = reading.inputs, features.sources[0], 1 if label.spam else -1
         self.tally = self.tally.plus(label)
         if self.is_unsubscribing(label, source, inputs[0, STARTER]):
             self.history.unwanted.add(key_of(source.mailing))
@@ -230,7 +233,7 @@ class Learner:
         if not label.strength and not seen_before and self.is_personal and sign * reading.scores[0] < -tuning.DOUBT:
             return  # the next fit, which sees the other labels too, says whether to believe it
         (row,) = rows(self.own, *features[:2], VIEW_EXPERTS, FITTED)
-        row.step(self.own, sign, row.margins(self.own, sign), self.strength(label.spam))
+        row.step(self.own, sign, self.strength(label.spam))
         self.own.round(row.buckets)
         if self.needs_forcing(label, float(reading.scores[0])):
             self.force_margin(example, features)
@@ -241,9 +244,9 @@ class Learner:
 
     def record_scores(self, inputs: Floats, labels: Sequence[Label]) -> None:
         """Takes as evidence what was read from messages without knowing their labels."""
-        independent = [label not in (Label.LEFT_IN_JUNK, Label.SENT) for label in labels]
-        added = np.column_stack([inputs, [label.spam for label in labels]])[independent]
-        self.evidence = np.concatenate([self.evidence, added.astype(np.float16)])[-tuning.EVIDENCE_KEPT :]
+        pairs = zip(inputs.tolist(), labels, strict=True)
+        if added := [[*row, label.spam] for row, label in pairs if label not in (Label.LEFT_IN_JUNK, Label.SENT)]:
+            self.evidence = np.concatenate([self.evidence, np.array(added, np.float16)])[-tuning.EVIDENCE_KEPT :]
 
     def needs_forcing(self, label: Label, unlearnt_score: float) -> bool:
         """Whether the user has corrected a verdict, so that the message and its near copies must now get the other."""

@@ -121,11 +121,9 @@ def _fit_experts(
             doubted = _doubted(inputs @ learner.weights, spam, np.array(doubtful)).intersection(order)
             order.sort(key=lambda number: number not in doubted)  # out first, so that the others settle without them
         for number in order:
-            row, label = all_rows[number], labels[number]
-            sign = 1 if label.spam else -1
-            margins = row.margins(own, sign)
-            inputs[number, EXPERTS] = [sign * margin for margin in margins]
-            row.step(own, sign, margins, 0.0 if number in doubted else strengths[label.spam])
+            is_spam = labels[number].spam
+            strength = 0.0 if number in doubted else strengths[is_spam]
+            inputs[number, EXPERTS] = all_rows[number].step(own, 1 if is_spam else -1, strength)
         order = [number for number in order if any(all_rows[number].duals)]
     own.round()
     return doubted

@@ -72,7 +72,7 @@ def _fit_words(samples: Sequence[Sample], words: Sequence[Buckets], numbers: NDA
         chance.shuffle(pairs)
         for row, number in pairs:
             sign, strength = 1 if samples[number].spam else -1, samples[number].word_weight
-            row.step(model, sign, row.margins(model, sign), tuning.STARTER_TEXT_STRENGTH * strength)
+            row.step(model, sign, tuning.STARTER_TEXT_STRENGTH * strength)
     return model
 
 

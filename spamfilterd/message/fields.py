@@ -11,6 +11,7 @@ from spamfilterd.message.limits import HEADER_COUNT_LIMIT, HEADER_LENGTH_LIMIT
 from spamfilterd.message.transfer import from_base64
 
 _BLANK_LINE = re.compile(rb"\n\n")
+_LONE_CR = re.compile(rb"\r[^\n]")
 _FIELD_START = re.compile(r"\n([!-9;-~]{1,100}+)[ \t]*+:")  # RFC 5322 2.2, 4.5
 _FIELD_END = re.compile(r"\n[^ \t]")
 _TELLING_NAMES = frozenset(("from", "subject", "received", "content-type"))
@@ -21,6 +22,8 @@ _UNPRINTABLE = re.compile("[\0-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\ud800-\udfff]")
 def with_lf(data: bytes) -> bytes:
     if b"\r" not in data:
         return data
+    if not _LONE_CR.search(data):  # then one byte can be looked for, which is far quicker than two
+        return data.replace(b"\r", b"")
     return data.replace(b"\r\n" if b"\n" in data else b"\r", b"\n")
 
 

@@ -81,9 +81,11 @@ class Linear:
         np.add.at(self.table, buckets, (steps * np.sqrt(self.table.imag[buckets])).astype(np.complex64))
         self.round(buckets)
 
-    def round(self, buckets: Buckets | slice = slice(None)) -> None:
+    def round(self, buckets: Buckets | None = None) -> None:
         """Rounds weights to the 16 bits that are saved, so that a loaded model goes on exactly as this one."""
-        self.table.real[buckets] = self.table.real[buckets].astype(np.float16)
+        weights = self.table.real
+        places = (weights != 0).nonzero()[0] if buckets is None else buckets.astype(np.intp)
+        weights[places] = weights[places].astype(np.float16)
 
     def sparse(self) -> SparseTable:
         return self._table if isinstance(self._table, SparseTable) else SparseTable.of(self._table)
@@ -91,8 +93,8 @@ class Linear:
 
 def segment_sums(values: NDArray[Any], sizes: Sizes) -> NDArray[Any]:
     """The sum of each view's values, in the shape of `sizes`."""
-    sums = np.zeros(sizes.shape, values.dtype)
-    filled = sizes > 0
-    counts = sizes[filled]
-    sums[filled] = np.add.reduceat(values, counts.cumsum() - counts)
-    return sums
+    sums = np.zeros(sizes.size, values.dtype)
+    filled = sizes.ravel().nonzero()[0]
+    counts = sizes.take(filled)
+    sums[filled] = np.add.reduceat(values, np.add.accumulate(counts) - counts)
+    return sums.reshape(sizes.shape)

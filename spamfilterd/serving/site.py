@@ -14,7 +14,7 @@ from contextlib import ExitStack, closing
 from typing import NamedTuple
 
 from spamfilterd.config import load_settings
-from spamfilterd.daemon.fitter import Fitter
+from spamfilterd.daemon.fitter import Fitter, log_outcome
 from spamfilterd.daemon.listeners import Listener, Network, give_to_group, tcp_listener, unix_listener
 from spamfilterd.daemon.process import Signals, keep_threads_small
 from spamfilterd.daemon.server import SpamdServer
@@ -30,7 +30,6 @@ from spamfilterd.serving.homes import Homes
 from spamfilterd.serving.mapped import MappedModels
 from spamfilterd.serving.user import Shared
 from spamfilterd.serving.users import Users
-from spamfilterd.training.refitting import Outcome
 
 log = logging.getLogger(__name__)
 
@@ -114,10 +113,7 @@ class Site:
             home, self._failed_at[name] = self._homes.home(name), time.monotonic()
             outcome = self._fitter.refit(home, load_settings(home.config))
             del self._failed_at[name]
-            if outcome is Outcome.REFUSED:
-                log.warning("%s: a new fit junked wanted mail that it was tested on, so it was refused", name)
-            elif outcome is Outcome.FITTED:
-                log.info("%s: refitted the model", name)
+            log_outcome(outcome, f"{name}: ")
             self._learn(name)
 
     def _read_maildirs(self, pattern: str) -> None:

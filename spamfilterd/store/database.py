@@ -30,6 +30,7 @@ class Database:
         self.executemany = self.connection.executemany
         try:
             self.execute("PRAGMA foreign_keys = ON")
+            self.execute("PRAGMA cache_size = -512")  # KB; the system caches the file, once for all connections
             if self._version(len(migrations)) < len(migrations):
                 self._migrate(migrations)
         except BaseException:

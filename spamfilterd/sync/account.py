@@ -53,7 +53,7 @@ class AccountSync:
             owner = _digest(socket.gethostname(), filter.home.data_folder, self._serial)[:8]
             self._resources = stack.pop_all()
         self._folders = folders = FolderTable(name, account.watch, mailbox, store, options.clock)
-        self._reader = reader = CopyReader(mailbox, folders, store, options.clock)
+        self._reader = reader = CopyReader(mailbox, folders, store, options.clock, not account.maildir)
         self._recorder = recorder = Recorder(name, store, options.clock, options.announce)
         observer = ArrivalObserver(mailbox, folders, store, reader, recorder, filter.judge_untrained)
         self._scanner = Scanner(mailbox, folders, store, observer, recorder, options)

@@ -21,7 +21,10 @@ def by_folder(copies: Iterable[Copy]) -> dict[int, dict[str, Copy]]:
 
 
 class CopyReader:
-    def __init__(self, mailbox: Mailbox, folders: FolderTable, store: Store, clock: Callable[[], float]) -> None:
+    def __init__(
+        self, mailbox: Mailbox, folders: FolderTable, store: Store, clock: Callable[[], float], is_remote: bool
+    ) -> None:
+        self._is_remote = is_remote
         self._mailbox, self._folders, self._store, self._clock = mailbox, folders, store, clock
         self._held: dict[tuple[int, str], Fetched] = {}
         self._held_bytes = 0
@@ -71,7 +74,7 @@ class CopyReader:
 
     def hold(self, folder: int, fetched: Fetched) -> None:
         """Saves a second download of a message that a later step of this pass will need."""
-        if self._held_bytes < HELD_BYTES:
+        if self._is_remote and self._held_bytes < HELD_BYTES:
             self._held[folder, fetched.key] = fetched
             self._held_bytes += len(fetched.raw)
 

@@ -23,6 +23,6 @@ def test_passes_reach_the_fit_of_scikit_learn():
     values[present] = linear.values(buckets, sizes)
     examples = list(zip(rows(linear, buckets, sizes, np.zeros(1, np.intp), 1), np.where(spam, 1, -1), strict=True))
     for row, sign in examples * 30:
-        row.step(linear, sign, row.margins(linear, sign), 10.0)
+        row.step(linear, sign, 10.0)
     theirs = LogisticRegression(fit_intercept=False, tol=1e-8).fit(values, spam, 10.0).decision_function(values)
     assert linear.view_scores(buckets, sizes)[:, 0] == pytest.approx(theirs, abs=0.1)

@@ -7,6 +7,7 @@ Events arrive in the watcher's thread; all else runs in the mailbox's.
 import collections
 import dataclasses
 import os
+import sys
 import threading
 import time
 
@@ -15,7 +16,7 @@ from spamfilterd.mailboxes.maildir.filenames import PARTS, key_of
 RELIST_INTERVAL = 600.0  # a change over NFS can hide behind a local one
 EVENT_LAG = 0.1  # how long an event may take to reach us
 _MOST_PENDING = 10_000
-_MOST_REMEMBERED = 10_000
+_MOST_REMEMBERED = 5_000
 
 Stamp = tuple[int, int] | None  # a directory's inode and mtime
 
@@ -85,7 +86,7 @@ class Changes:
 
     def remember(self, folder: str, key: str, place: str | float) -> None:
         with self._condition:
-            self._whereabouts[folder, key] = place
+            self._whereabouts[sys.intern(folder), key] = place
             self._whereabouts.move_to_end((folder, key))
             if len(self._whereabouts) > _MOST_REMEMBERED:
                 self._whereabouts.popitem(last=False)

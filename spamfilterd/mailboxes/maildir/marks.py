@@ -8,7 +8,6 @@ import contextlib
 import fcntl
 import io
 import os
-import re
 from collections.abc import Iterable, Iterator
 
 from spamfilterd.mailboxes.keywords import FOR_MARK
@@ -18,8 +17,6 @@ from spamfilterd.message.identity import identity
 
 FILE_NAME = "spamfilterd-marks"
 SIZE_LIMIT = 1024 * 1024  # bytes, or about 14,000 lines; a file that outgrows it is cut to half
-
-_LINE = re.compile(r"^([0-9a-f]{32}) (-?\d+) (\S+)\n", re.MULTILINE)
 
 MessageName = tuple[str, str]  # identity and route, as in the file
 
@@ -32,8 +29,7 @@ class MarkFile:
     def __init__(self, inbox: str) -> None:
         self._path = os.path.join(inbox, FILE_NAME)
         self._stamp: tuple[int, int, int] | None = None
-        self._content = b""  # whole lines only
-        self._lines: dict[str, list[tuple[str, str]]] = {}  # routes and keywords, by identity
+        self._content = b""  # whole lines only. It is searched as it is, as an index takes six times the memory.
 
     def is_writable(self) -> bool:
         folder = os.path.dirname(self._path)
@@ -53,12 +49,17 @@ class MarkFile:
 
     def keywords_of_message(self, raw: bytes) -> set[str]:
         """As of the last `refresh`. The message is hashed only if there are marks, and parsed only if it has some."""
-        if not self._lines or identity(raw).hex() not in self._lines:
+        if not self._content or identity(raw).hex().encode() not in self._content:
             return set()
         return self.keywords(name_of(raw))
 
     def keywords(self, name: MessageName) -> set[str]:
-        return {keyword for route, keyword in self._lines.get(name[0], ()) if route == name[1]}
+        content, opening = self._content, f"{name[0]} {name[1]} ".encode()
+        found, end = set(), 0
+        while (start := content.find(opening, end)) >= 0:
+            end = content.index(b"\n", start)
+            found.add(content[start + len(opening) : end].decode("latin-1"))
+        return found
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[io.FileIO]:
@@ -93,12 +94,7 @@ class MarkFile:
                 raise
 
     def _load(self, content: bytes) -> None:
-        content = content[: content.rfind(b"\n") + 1]
-        if not content.startswith(self._content):
-            self._content, self._lines = b"", {}
-        for message, route, keyword in _LINE.findall(content[len(self._content) :].decode("latin-1")):
-            self._lines.setdefault(message, []).append((route, keyword))
-        self._content, self._stamp = content, None
+        self._content, self._stamp = content[: content.rfind(b"\n") + 1], None
 
 
 def _open_no_link(path: str, flags: int) -> int:
