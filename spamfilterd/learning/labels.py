@@ -21,7 +21,7 @@ class Label(Enum):
     KEPT = "kept"  # read, and then left in an ordinary folder or trashed
     VOUCHED = "vouched"  # unread, but from a sender of good standing
     FOUND_IN_JUNK = "found-in-junk"
-    LEFT_IN_JUNK = "left-in-junk"  # junked by us far above the cut; never evidence for the calibration
+    LEFT_IN_JUNK = "left-in-junk"  # junked by us beyond doubt; never evidence for the calibration
 
     @cached_property
     def spam(self) -> bool:
@@ -55,7 +55,7 @@ class Judgement(NamedTuple):
 
     margin: float  # its score less the spam cut
     suspected: bool  # it looked like spam, so being opened and trashed does not make it ham
-    vouched: bool = False  # evidence apart from the user's model speaks for it
+    vouched: bool = False  # evidence apart from the user's model speaks for the side of the cut that it fell on
 
 
 SETTLING_TIME = 86400.0  # seconds in which the user may still drag a message, before it earns a weak label
@@ -72,8 +72,8 @@ def inferred_label(
     only if it was read and kept.
     """
     if in_junk:
-        far = judgement is not None and judgement.margin >= tuning.FAR_ABOVE_CUT
-        return Label.LEFT_IN_JUNK if far and waited >= JUNK_SETTLING_TIME else None
+        sure = judgement is not None and judgement.margin >= (0 if judgement.vouched else tuning.FAR_ABOVE_CUT)
+        return Label.LEFT_IN_JUNK if sure and waited >= JUNK_SETTLING_TIME else None
     if not trashed and waited < SETTLING_TIME:
         return None
     if judgement is None:

@@ -207,7 +207,10 @@ class Learner:
             for score, prior, source in zip(reading.scores.tolist(), priors, features.sources, strict=True):
                 margin = score - cuts.spam
                 suspected = margin >= -tuning.NEAR_THE_CUT or (score >= cuts.ham and prior >= 0)
-                vouched = prior < tuning.VOUCHED and bool(source.account) and not self.history.is_unwanted(source)
+                if margin >= 0:
+                    vouched = self.starter is not None and prior >= cuts.spam
+                else:
+                    vouched = prior < tuning.VOUCHED and bool(source.account) and not self.history.is_unwanted(source)
                 found.append((score, Judgement(margin, suspected, vouched)))
         return found
 

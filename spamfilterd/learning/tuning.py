@@ -22,7 +22,7 @@ EVIDENCE_KEPT = 10_000  # labels
 CLEAR_GAP = 6.0  # between nearly all wanted mail and the cut, past which the cut comes down
 
 # Mail that is unlike the user's wanted mail so far
-FAMILIAR = 2  # wanted messages of a kind, at which the experts' suspicion of that kind counts by about half
+FAMILIAR = 3  # wanted messages of a kind, at which the experts' suspicion of that kind counts by about half
 HAM_CREDIT = 0.15  # wanted messages that are assumed, beside those learnt
 PERSONAL = 20  # examples of each class, from which the model is called the user's own
 

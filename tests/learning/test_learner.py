@@ -24,6 +24,27 @@ def test_without_knowledge_nothing_is_spam(cost, threshold):
     assert learner.cuts(cost, threshold).verdict(score) != "spam"
 
 
+@either_starter
+def test_only_the_starter_vouches_for_a_junking(starter):
+    learner = fitted(history(60, 0) + labelled("garden", 60, Label.FOUND_IN_JUNK), starter=starter)
+    (_, mild), (_, blatant) = learner.assess([*messages("garden", [1000]), parse(FRAUD)], learner.cuts(50))
+    assert mild.margin > 0 and not mild.vouched
+    assert blatant.vouched == bool(starter)
+
+
+@either_starter
+def test_a_message_is_learnt_alike_whether_or_not_it_was_just_assessed(starter):
+    plain, assessing = (fitted(history(10, 10), starter=starter) for _ in range(2))
+    first, second = labelled("garden", 2, Label.MOVED_TO_JUNK)
+    for assessed, learnt in ((first, [first]), (first, [second, first])):
+        assessing.assess([assessed.message], assessing.cuts(50))
+        for example in learnt:
+            plain.learn(example)
+            assessing.learn(example)
+    assert np.array_equal(plain.evidence, assessing.evidence)
+    assert np.array_equal(plain.own.table, assessing.own.table)
+
+
 def test_labels_count_before_any_fit():
     learner = Learner.fresh(use_headers=True, starter=None)
     for pair in zip(labelled("work", 80, Label.KEPT), labelled("pills", 80, Label.FOUND_IN_JUNK), strict=True):
@@ -180,6 +201,9 @@ def test_scoring_and_explaining_need_numpy_alone():
         (True, False, False, 9, Judgement(7.0, True), Label.LEFT_IN_JUNK),
         (True, False, False, 0, Judgement(7.0, True), None),
         (True, False, False, 9, Judgement(3.0, True), None),
+        (True, False, False, 9, Judgement(3.0, True, vouched=True), Label.LEFT_IN_JUNK),
+        (True, False, False, 9, Judgement(-9.0, False, vouched=True), None),
+        (False, False, False, 9, Judgement(3.0, True, vouched=True), None),
         (False, False, False, 9, Judgement(-9.0, False), None),
         (False, True, False, 9, None, Label.KEPT),
         (False, True, False, 0, Judgement(-3.0, False), None),
