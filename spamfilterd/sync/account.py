@@ -55,7 +55,7 @@ class AccountSync:
         self._folders = folders = FolderTable(name, account.watch, mailbox, store, options.clock)
         self._reader = reader = CopyReader(mailbox, folders, store, options.clock, not account.maildir)
         self._recorder = recorder = Recorder(name, store, options.clock, options.announce)
-        observer = ArrivalObserver(mailbox, folders, store, reader, recorder, filter.judge_untrained)
+        observer = ArrivalObserver(mailbox, folders, store, reader, recorder, filter.judge_untrained, options.backlog)
         self._scanner = Scanner(mailbox, folders, store, observer, recorder, options)
         self._looker = Looker(mailbox, folders, store, self._scanner, reader, recorder, options.stopping)
         self._mover = Mover(mailbox, folders, store, reader, recorder, owner, options.dry_run)

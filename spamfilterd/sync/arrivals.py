@@ -41,7 +41,9 @@ class ArrivalObserver:
         reader: CopyReader,
         recorder: Recorder,
         judge_untrained: Callable[[Sequence[Message]], list[Judgement]],
+        backlog: bool,
     ) -> None:
+        self._to_be_judged = (Stage.NEW, Stage.AGED) if backlog else (Stage.NEW,)
         self._mailbox, self._folders, self._store = mailbox, folders, store
         self._reader, self._recorder, self._judge_untrained = reader, recorder, judge_untrained
 
@@ -90,7 +92,7 @@ class ArrivalObserver:
         transition = step(delivery.state, appeared, clock)
         mail = Mail(fetched.raw, message or parse(fetched.raw), who) if transition.label else None
         self._recorder.record(delivery, transition, mail)
-        if transition.state.stage is Stage.NEW or (copy.fresh and not scan.history):
+        if transition.state.stage in self._to_be_judged or (copy.fresh and not scan.history):
             self._reader.hold(scan.folder, fetched)
 
     def _note_contacts(self, headers: Headers) -> None:

@@ -1,5 +1,6 @@
 import os
 from contextlib import closing
+from unittest import mock
 
 import pytest
 
@@ -57,6 +58,15 @@ def test_first_run_goes_by_the_received_date_and_backlog_takes_the_rest(new_worl
             sync.reconcile()
             assert sync.left_for_age == left
     assert (world.where(synced), world.where(flagged)) == (["Junk"], ["INBOX"])
+
+
+def test_a_first_run_with_backlog_downloads_a_message_once_and_holds_no_file(new_world):
+    world = new_world
+    old = world.deliver(spam(1, text=GTUBE), age=30 * DAY)
+    with world.connect(backlog=True) as sync, mock.patch.object(sync.mailbox, "fetch", wraps=sync.mailbox.fetch) as spy:
+        sync.reconcile()
+    reads = sum(len(call.args[1]) for call in spy.call_args_list if call.args[0] == "INBOX")
+    assert (world.where(old), reads) == (["Junk"], 2 if isinstance(world.user, MaildirUser) else 1)
 
 
 def test_unwatched_folders_are_left_alone(world):
