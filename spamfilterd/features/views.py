@@ -43,8 +43,8 @@ def _message_id(message: Message) -> bytes:
 
 
 def _length(message: Message) -> bytes:
-    """In octaves, in half octaves, and that there is text at all, which serves as an intercept."""
-    length = len(message.text)
+    """In octaves, in half octaves, and that there is text at all. Only for a bare text, which has little else."""
+    length = 0 if message.structure else len(message.text)
     return b"o%d h%d text" % (length.bit_length(), (length * length).bit_length()) if length else b""
 
 

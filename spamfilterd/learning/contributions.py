@@ -19,7 +19,7 @@ PART_MEANINGS = {
     "sender": "the sender's name and address",
     "recipients": "whom it is addressed to",
     "links": "where its links lead",
-    "shape": "its length, its parts and the names of its headers",
+    "shape": "its form, its parts and the names of its headers",
     "route": "the servers that first handled it",
     "corrections": "its likeness to mail that you labelled",
     "padding": "its start or end reads more like spam than the whole",

@@ -39,7 +39,13 @@ class History:
         return 0.0 if key in self.junked else math.log1p(self.wanted.get(key, 0))
 
     def familiarity(self, source: Source) -> float:
-        """From 0 to 1. Experts that have seen spam of a kind and none of its wanted mail take all of it for spam."""
+        """From 0 to 1. Experts that have seen spam of a kind and none of its wanted mail take all of it for spam.
+
+        They never learn from a mailing that the user has junked, so they have no say on what else comes with it,
+        until its sender turns out to send real spam.
+        """
+        if self.is_unwanted(source) and key_of(source.account) not in self.junked:
+            return 0.0
         seen = self.kinds[source.kind] + tuning.HAM_CREDIT
         return seen / (seen + tuning.FAMILIAR)
 

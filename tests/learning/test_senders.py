@@ -2,10 +2,11 @@
 
 import pytest
 
+from spamfilterd.features.extract import featurise
 from spamfilterd.learning.labels import Example, Label
-from spamfilterd.learning.learner import Learner, starter_path
+from spamfilterd.learning.learner import EXPERTS, Learner, starter_path
 from spamfilterd.message.parse import parse
-from tests.support.lessons import fitted, history, verdicts
+from tests.support.lessons import FRAUD, fitted, history, verdicts
 from tests.support.mail import message, spam
 from tests.support.wanted import BULK
 
@@ -54,6 +55,19 @@ def test_dragging_a_newsletter_stops_it_and_not_the_receipts_or_other_shops(lear
         assert verdicts(learner, [from_shop(SHOP, 52, subject=subject, text=text), from_shop(OTHER_SHOP, 53)]) == {
             "ham"
         }
+
+
+def test_the_experts_leave_a_junked_mailing_alone_until_its_sender_spams():
+    def suspicion():
+        pitch = [parse(spam(7, sender=SHOP, headers=results("pass") + BULK_HEADERS))]
+        return learner.read(pitch, featurise(pitch, True)).inputs[0, EXPERTS].max()
+
+    learner = fitted(history(20, 20), starter=starter_path())
+    assert suspicion() > 0
+    learner.learn(Example(from_shop(SHOP, 1), Label.MOVED_TO_JUNK))
+    assert suspicion() == 0
+    learner.learn(Example(parse(FRAUD.replace(b"Barrister <claims@example.org>", b"a@wikipedia.org")), Label.TOLD_SPAM))
+    assert suspicion() > 0
 
 
 def test_a_rescue_undoes_it():
