@@ -1,6 +1,7 @@
 """Real mailboxes for the benchmarks, and what they hold at the end."""
 
 import hashlib
+import itertools
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -12,6 +13,7 @@ from tests.support.dovecot import Dovecot
 from tests.support.users import ImapUser, MaildirUser, User
 
 KINDS = {"maildir": None, "dovecot": None, "dovecot-without-move": "IMAP4rev1 IDLE UIDPLUS"}
+_IDS = itertools.count()
 
 
 @contextmanager
@@ -28,10 +30,13 @@ def labelled_mail(name: str) -> list[tuple[bool, bytes]]:
 
 
 def just_received(raw: bytes) -> bytes:
-    """With a Received field of now on top, since mail that is old by that date is never junked."""
+    """With a Received field of now on top, since mail that is old by that date is never junked.
+
+    It has an id, as a server's does, or a spam sent twice within a second would count as one delivery.
+    """
     if raw.startswith(b"From "):
         raw = raw.partition(b"\n")[2]
-    return f"Received: by mx.example.org; {formatdate()}\n".encode() + raw
+    return f"Received: by mx.example.org id {next(_IDS)}; {formatdate()}\n".encode() + raw
 
 
 def fingerprint(raw: bytes) -> bytes:

@@ -61,6 +61,7 @@ def measure(kind: str, size: int) -> float:
             daemon.wait_for("junked", ARRIVALS // 2)
             each = (cpu_seconds(pid) - used) / ARRIVALS
 
+            time.sleep(2)  # a drag is a correction only if the daemon has seen the message in the inbox
             drag_to_junk(user, marker("work", 10**6 + ARRIVALS - 1))
             began = time.monotonic()
             daemon.wait_for("you moved to Junk")

@@ -10,7 +10,7 @@ import signal
 import threading
 import time
 from collections.abc import Collection
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 
 from spamfilterd.daemon.answering import HomeAnswerer
 from spamfilterd.daemon.edits import EditWatcher
@@ -26,6 +26,7 @@ from spamfilterd.filtering.event_text import describe_removal
 from spamfilterd.filtering.failures import EXPECTED, describe
 from spamfilterd.filtering.filter import Filter
 from spamfilterd.home import Home
+from spamfilterd.message.parse import parse
 from spamfilterd.store.store import Store
 from spamfilterd.sync.options import Options, Stopped
 from spamfilterd.sync.registry import drop_removed
@@ -40,6 +41,9 @@ AFTER_A_FAILED_CHORE = 120.0
 WORKER_STUCK_AFTER = 1800.0
 STOP_WITHIN = 8.0
 REPLACE_WITHIN = 1.0  # an edit often mends a wrong host, on which the old worker is hanging
+
+# Scoring this loads the model, the HTML reader and the lists of domains, so that the first real message need not wait.
+_WARM_UP = b'From: a@example.org\nContent-Type: text/html\n\n<p style="color: navy">Hello'
 
 
 def _stop(workers: Collection[Worker], seconds: float) -> None:
@@ -159,6 +163,8 @@ class Service:
             return [worker.name for worker in self._workers if store.accounts.health(worker.name).error]
 
     def _do_chores(self) -> None:
+        with suppress(*EXPECTED):  # the loop below meets the same failure, and reports it
+            self._filter.reasons(parse(_WARM_UP))
         pause, noticed_at = 0.0, float("-inf")
         while not self._stopping.wait(pause):
             pause = CHORES_EVERY
