@@ -98,11 +98,11 @@ class Run:
         self.faults[fault] += 1
         if fault == "renumbering":
             self.renew_download_budgets()
-        # Held until the mail is in, so that the fault strikes while they work, and they race each other.
-        self.signal(signal.SIGSTOP)
-        for spam, raw in mail:
-            self.deliver(spam, raw, history=False)
-        with self.stores() as stores:
+        with self.stores() as stores:  # opened first, since a held daemon may have the database locked
+            # Held until the mail is in, so that the fault strikes while they work, and they race each other.
+            self.signal(signal.SIGSTOP)
+            for spam, raw in mail:
+                self.deliver(spam, raw, history=False)
             self.strike(fault, stores)
             self.interrupted_moves += sum(len(store.journal.pending("main")) for store in stores)
             self.correct(stores, fault)
