@@ -29,7 +29,7 @@ class MarkFile:
     def __init__(self, inbox: str) -> None:
         self._path = os.path.join(inbox, FILE_NAME)
         self._stamp: tuple[int, int, int] | None = None
-        self._content = b""  # whole lines only. It is searched as it is, as an index takes six times the memory.
+        self._content = b""  # whole lines only. It is searched as it is, as an index takes far more memory.
 
     def is_writable(self) -> bool:
         folder = os.path.dirname(self._path)
