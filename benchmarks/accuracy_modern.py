@@ -12,7 +12,6 @@ from benchmarks.corpora import ALL_STREAMS, STREAMS
 from spamfilterd.learning.labels import Example, Label
 from spamfilterd.learning.learner import Learner
 from spamfilterd.learning.refit import refit
-from spamfilterd.message.authentication import Authentication
 from spamfilterd.message.record import Message
 
 # A quarter of the best peer's 1-ROCA (%), and half of its cost.
@@ -57,9 +56,7 @@ def day_one() -> Iterator[Row]:
             yield junked_row(name, [parts[name]], 0.1 if name in OLDER else 0)
     yield caught_row("older streams", [parts[name] for name in STREAMS], 30)
 
-    unchecked = [
-        Example(replace(m, authentication=Authentication.UNCHECKED), label) for m, label in examples("household")
-    ]
+    unchecked = [Example(message.unchecked(), label) for message, label in examples("household")]
     with judging("household") as starter:
         variants = {"household, no Authentication-Results": judged(_fresh(starter), unchecked)}
         variants["household, no headers"] = judged(_fresh(starter, use_headers=False), examples("household"))

@@ -23,6 +23,7 @@ PART_MEANINGS = {
     "route": "the servers that first handled it",
     "corrections": "its likeness to mail that you labelled",
     "padding": "its start or end reads more like spam than the whole",
+    "authentication": "a lack of proof never counts in a sender's favour",
     "history": "you have had wanted mail from this sender",
     "baseline": "what any message starts from",
 }

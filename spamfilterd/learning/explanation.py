@@ -57,7 +57,8 @@ class Explanation(NamedTuple):
     subject: tuple[Word, ...]
     text: tuple[Word, ...]
     # facts, sender, recipients, links, shape, route, history (with this sender), corrections (of mail like this),
-    # padding (what a passage adds over the whole text) and baseline
+    # padding (what a passage adds over the whole text), authentication (what doubtful results may not take off)
+    # and baseline
     parts: dict[str, float]
     facts: tuple[Fact, ...]  # the strongest first
 
@@ -90,7 +91,8 @@ def explain(learner: Learner, message: Message) -> Explanation:
     in_subject = _words(message.subject, at_byte[: len(subject)])
     in_text = _words(message.text, at_byte[len(subject) + 1 :])
     parts["history"] = float(reading.inputs[0, HISTORY] * learner.weights[HISTORY])
-    parts["corrections"], parts["padding"] = score - float(reading.unaided[0]), float(reading.padding[0])
+    parts["padding"], parts["authentication"] = float(reading.padding[0]), float(reading.withheld[0])
+    parts["corrections"] = score - parts["authentication"] - float(reading.unaided[0])
     parts["baseline"] = score - sum(word.weight for word in in_subject + in_text) - sum(parts.values())
     weights, source = (
         dict(zip(buckets[FACT_VIEW].tolist(), by_view[FACT_VIEW].tolist(), strict=True)),

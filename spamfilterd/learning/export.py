@@ -25,8 +25,8 @@ class MailTfidf(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Raw messages to columns.
 
     First come the TF-IDF values of the user's experts, each times what its expert counts for. Then come the history
-    with the sender, the familiarity of the mail's kind, the corrections and the padding. Last come the starter's words,
-    facts and intercept.
+    with the sender, the familiarity of the mail's kind, the corrections with what doubtful authentication may not take
+    off, and the padding. Last come the starter's words, facts and intercept.
     """
 
     def __init__(self, learner: Learner) -> None:

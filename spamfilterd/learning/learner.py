@@ -76,6 +76,8 @@ class Reading(NamedTuple):
     padding: Floats
     unaided: Floats  # the score without what is remembered
     remembered: Floats  # before it is limited
+    withheld: Floats  # what doubtful authentication results would take off the score
+    priors: Floats  # the starter's scores, which such results do not lower either
     scores: Floats
 
 
@@ -166,6 +168,25 @@ class Learner:
         return trust
 
     def read(self, messages: Sequence[Message], features: Features, starter_scores: Floats | None = None) -> Reading:
+        """Mail with doubtful authentication results is also read without them, and the higher score stands.
+
+        A sender can write such results itself, so they must not help it through any fact, expert or memory.
+        """
+        reading = self._read_as_given(messages, features, starter_scores)
+        if doubted := [row for row, message in enumerate(messages) if self._is_doubted(message)]:
+            unchecked = [messages[row].unchecked() for row in doubted]
+            floor = self._read_as_given(unchecked, featurise(unchecked, self.use_headers))
+            reading.withheld[doubted] = np.maximum(floor.scores - reading.scores[doubted], 0)
+            reading.priors[doubted] = np.maximum(floor.priors, reading.priors[doubted])
+            reading.scores[doubted] += reading.withheld[doubted]
+        return reading
+
+    def _is_doubted(self, message: Message) -> bool:
+        return self.use_headers and message.authentication.is_doubtful
+
+    def _read_as_given(
+        self, messages: Sequence[Message], features: Features, starter_scores: Floats | None = None
+    ) -> Reading:
         by_view = self.own.view_scores(*features[:2])
         inputs = np.ones((len(messages), COLUMNS))
         inputs[:, STARTER] = self.starter_scores(features) if starter_scores is None else starter_scores
@@ -182,7 +203,8 @@ class Learner:
         # What is remembered holds a message past the cut, but never makes it blatant: the label may have been wrong.
         lowest, highest = self._held_scores()
         scores = np.clip(unaided + remembered, np.minimum(unaided, lowest), np.maximum(unaided, highest))
-        return Reading(inputs, view_weights, padding, unaided, remembered, scores)
+        withheld, priors = np.zeros(len(messages)), inputs[:, STARTER].copy()
+        return Reading(inputs, view_weights, padding, unaided, remembered, withheld, priors, scores)
 
     def cuts(self, false_positive_cost: float, threshold: float | None = None) -> Cuts:
         """`threshold` is a fixed probability that overrides the cut of least cost."""
@@ -203,7 +225,7 @@ class Learner:
         found = []
         for features, reading in self._readings(messages):
             self._assessed = (messages[0], features, reading) if len(messages) == 1 else None
-            priors = reading.inputs[:, STARTER].tolist()
+            priors = reading.priors.tolist()
             for score, prior, source in zip(reading.scores.tolist(), priors, features.sources, strict=True):
                 margin = score - cuts.spam
                 suspected = margin >= -tuning.NEAR_THE_CUT or (score >= cuts.ham and prior >= 0)
@@ -269,7 +291,11 @@ class Learner:
 
     def force_margin(self, example: Example, features: Features) -> None:
         """Moves a message well past the cut, by features that its like share and other mail does not."""
-        reading, spam = self.read([example.message], features), example.label.spam
+        message, spam = example.message, example.label.spam
+        if not spam and self._is_doubted(message):  # the higher of its two scores stands, so both must come down
+            unchecked = message.unchecked()
+            self.force_margin(Example(unchecked, example.label), featurise([unchecked], self.use_headers))
+        reading = self._read_as_given([message], features)
         if (shortfall := self.shortfall(float(reading.unaided[0] + reading.remembered[0]), spam)) > 0:
             change = shortfall if spam else -shortfall
             by_mailing = self.history.is_unwanted(features.sources[0])

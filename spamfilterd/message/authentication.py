@@ -1,7 +1,7 @@
 """What the receiving server's Authentication-Results (RFC 8601) say of the From address. Never fails.
 
 Nothing is verified here. A sender can write such a header too, and where the server writes none, nothing tells the two
-apart. So callers must treat PASSED no better than UNCHECKED: results can then only count against a message.
+apart. So callers must treat no result better than UNCHECKED: results can then only count against a message.
 """
 
 import re

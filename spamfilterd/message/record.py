@@ -24,3 +24,7 @@ class Message(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     route: str = ""  # the two earliest Received fields, without their dates
     header_names: str = ""  # lower case, in order, space-separated; no verdict headers
     structure: str = ""  # MIME types, attachment extensions and marks such as hidden text, space-separated
+
+    def unchecked(self) -> "Message":
+        """The same message without authentication results."""
+        return msgspec.structs.replace(self, authentication=Authentication.UNCHECKED)

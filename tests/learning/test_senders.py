@@ -1,8 +1,13 @@
 """What the sender's standing, authentication and history do to a verdict."""
 
+import random
+
+import numpy as np
 import pytest
 
 from spamfilterd.features.extract import featurise
+from spamfilterd.learning.explanation import explain
+from spamfilterd.learning.export import to_pipeline
 from spamfilterd.learning.labels import Example, Label
 from spamfilterd.learning.learner import EXPERTS, Learner, starter_path
 from spamfilterd.message.parse import parse
@@ -33,6 +38,67 @@ def test_a_header_that_the_sender_wrote_gains_nothing(sender, forged):
     for learner in (day_one(), fitted(signed + history(0, 30), starter=starter_path())):
         plain, dressed = learner.scores([parse(spam(1, sender=sender, headers=each)) for each in ("", forged)])
         assert dressed == plain
+
+
+DOUBTFUL = [results("none"), results("fail"), "Authentication-Results: mx.example.org; spf=fail\n"]
+SENDERS = [SHOP, "Ann Lee <ann.lee@gmail.com>", "Oak Lane <bills@oak-lane.com>", "a@pills.example.org"]
+
+
+def any_mail(chance, number):
+    """The options of a message, without results."""
+    headers = chance.choice(["", BULK_HEADERS, "List-Post: <mailto:all@example.org>\n"])
+    return {
+        "topic": chance.choice(["work", "garden", "pills"]),
+        "number": number,
+        "sender": chance.choice(SENDERS),
+    }, headers
+
+
+def with_results(mail, written):
+    options, headers = mail
+    return parse(message(**options, headers=written + headers))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_no_doubtful_result_lowers_a_score_or_makes_a_label_likelier(seed):
+    chance, labels = random.Random(seed), [Label.KEPT, Label.RESCUED, Label.FOUND_IN_JUNK, Label.MOVED_TO_JUNK]
+    examples = [
+        Example(with_results(any_mail(chance, number), chance.choice(["", *DOUBTFUL])), chance.choice(labels))
+        for number in range(8 * seed)
+    ]
+    learner = fitted(examples, starter=None if seed == 5 else starter_path())
+    mail = [any_mail(chance, number) for number in range(70)]
+    plain = learner.assess([with_results(each, "") for each in mail], learner.cuts(50))
+    for written in DOUBTFUL:
+        doubted = learner.assess([with_results(each, written) for each in mail], learner.cuts(50))
+        for (score, judgement), (plain_score, plain_judgement) in zip(doubted, plain, strict=True):
+            assert score >= plain_score - 1e-9
+            assert judgement.suspected >= plain_judgement.suspected
+            assert judgement.margin >= 0 or not judgement.vouched
+
+
+def test_a_junked_newsletter_does_not_escape_by_failing_authentication():
+    learner = day_one()
+    learner.learn(Example(from_shop(SHOP, 1), Label.MOVED_TO_JUNK))
+    assert verdicts(learner, [from_shop(SHOP, 50, outcome) for outcome in ("pass", "none", "fail")]) == {"spam"}
+
+
+def test_a_rescue_holds_for_mail_whose_proof_is_broken():
+    learner = day_one()
+    for number, outcome in enumerate(("pass", "none")):
+        learner.learn(Example(from_shop(SHOP, number, outcome), Label.MOVED_TO_JUNK))
+    learner.learn(Example(rescued := from_shop(SHOP, 2, "none"), Label.RESCUED))
+    assert verdicts(learner, [rescued]) == {"ham"}
+
+
+def test_the_explanation_and_the_pipeline_show_what_doubt_may_not_take_off():
+    learner = day_one()
+    learner.learn(Example(from_shop(SHOP, 1), Label.MOVED_TO_JUNK))
+    raw = message("garden", 2, sender=SHOP, headers=results("none") + BULK_HEADERS)
+    explanation = explain(learner, parse(raw))
+    assert explanation.parts["authentication"] > 2
+    assert explanation.parts["corrections"] == pytest.approx(0)
+    np.testing.assert_allclose(to_pipeline(learner).decision_function([raw]), explanation.score, atol=1e-4)
 
 
 def test_a_refuted_sender_loses_its_standing_and_its_history():
