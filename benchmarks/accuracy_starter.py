@@ -54,7 +54,7 @@ MOST_OF_A_CLASS = 1500  # messages from one corpus
 MODERN_WANTED = ("household", "bulk-wanted", "templates")
 # Wanted mail that speaks to a customer is scarce. Unless it counts for more, "you" and "please" are learnt as spam.
 CUSTOMER_WEIGHT = 16
-SMALL_FIRM_SHARE = 0.3
+SMALL_FIRM_SHARE = 0.1
 OLD_SPAM_SHARE = 0.3  # of its weight, since the spam of 2002 looks much like today's wanted newsletters
 HELD_OUT_EVERY = 20  # of assassin, for the demo and the tests
 NEAR_DUPLICATE = 0.5  # the Jaccard similarity of two texts' runs of three words

@@ -80,5 +80,10 @@ def look_up(host: str) -> tuple[str, Standing]:
     return domain, standing
 
 
+def top_level(domain: str) -> str:
+    """With its dot."""
+    return domain[domain.rfind(".") :]
+
+
 def is_throwaway_suffix(domain: str) -> bool:
-    return listed_as(domain[domain.rfind(".") :]) is Standing.PASSING
+    return listed_as(top_level(domain)) is Standing.PASSING

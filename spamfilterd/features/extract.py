@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from spamfilterd.features.facts import Source, facts, source
+from spamfilterd.features.facts import Source, contexts, facts, source
 from spamfilterd.features.hashing import GRAM, HASH_BITS, hash_grams, hash_runs, hash_words
-from spamfilterd.features.views import BODY_EXPERTS, FACT_VIEW, MEMORY, RANGES, VIEWS
+from spamfilterd.features.views import BODY_EXPERTS, FACT_VIEW, MEMORY, RANGES, VIEWS, encode
 from spamfilterd.message.record import Message
 
 RANGE_SIZE = 1 << HASH_BITS
@@ -86,21 +86,24 @@ def _word_keys(messages: Sequence[Message], use_headers: bool) -> NDArray[np.uin
 
 
 def _fact_keys(messages: Sequence[Message], sources: Sequence[Source]) -> NDArray[np.uint32]:
-    keys = [
-        prefix | bucket
-        for row, (message, origin) in enumerate(zip(messages, sources, strict=True))
-        for prefix in [row * len(VIEWS) + FACT_VIEW << _BUCKET_BITS]
-        for fact in facts(message, origin)
-        for bucket in fact_buckets(fact, origin.group)
-    ]
+    keys: list[int] = []
+    for row, (message, origin) in enumerate(zip(messages, sources, strict=True)):
+        if found := facts(message, origin):
+            prefix = row * len(VIEWS) + FACT_VIEW << _BUCKET_BITS
+            keys += fact_buckets(found, contexts(message, origin.group, found), prefix)
     return np.array(keys, np.uint32)
 
 
-@lru_cache(maxsize=4096)
-def fact_buckets(fact: str, group: str) -> tuple[int, ...]:
-    """A fact counts alone and, unless it names a domain, once more for each group of senders."""
-    names = (fact,) if "." in fact else (fact, f"{group} {fact}")
-    return tuple(zlib.crc32(name.encode("utf-8", "replace")) % RANGE_SIZE ^ view_salt(FACT_VIEW) for name in names)
+def fact_buckets(found: Sequence[str], within: Sequence[str], prefix: int = 0) -> list[int]:
+    """A fact counts alone and, unless it names a domain, once more in each context. `prefix` gives the high bits."""
+    salt, salts = prefix | view_salt(FACT_VIEW), list(map(_hash, within))
+    alone = [_hash(fact) ^ salt for fact in found]
+    return alone + [key ^ each for key, fact in zip(alone, found, strict=True) if "." not in fact for each in salts]
+
+
+@lru_cache(maxsize=1024)
+def _hash(name: str) -> int:
+    return zlib.crc32(encode(name)) % RANGE_SIZE
 
 
 def _read(

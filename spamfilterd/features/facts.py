@@ -5,11 +5,13 @@ No fact tells mail that passed authentication from mail that nobody checked, so 
 """
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from string import digits
 from typing import NamedTuple
 
-from spamfilterd.features.domains import Standing, is_throwaway_suffix, listed_as, look_up
+from spamfilterd.features.domains import Standing, is_throwaway_suffix, listed_as, look_up, top_level
+from spamfilterd.features.views import encode
 from spamfilterd.message.authentication import Authentication
 from spamfilterd.message.cleaning import undisguise
 from spamfilterd.message.limits import LINKS_LIMIT
@@ -31,6 +33,8 @@ _LENT = ("standing:", "name-in-domain", "mailbox-in-domain", "named-in:")
 _BETWEEN_WORDS = b" \n-_'&,"
 _SHORTEST_NAME = 4  # letters, for a word to be looked for in a domain
 _LONG_MAILBOX = 18  # characters
+_LONG_TEXT = 1000  # characters
+_MANY_LINKS = 16
 
 
 class Address(NamedTuple):
@@ -87,7 +91,7 @@ def read_address(sender: str) -> Address:
         f"standing:{standing.name.lower()}": True,
         "throwaway-suffix": standing not in _ESTABLISHED and is_throwaway_suffix(domain),
         "random-host": standing not in _ESTABLISHED and _UNPRONOUNCEABLE.search(host),
-        f"suffix:{domain[domain.rfind('.') :]}": group == "unknown",
+        f"suffix:{top_level(domain)}": group == "unknown",
         "random-mailbox": _UNPRONOUNCEABLE.search(mailbox),
         "long-mailbox": len(mailbox) > _LONG_MAILBOX,
         "mailbox-in-domain": len(mailbox) > 2 and mailbox in label,
@@ -108,7 +112,7 @@ def read_address(sender: str) -> Address:
 
 def _run_together(text: str) -> bytes:
     """As a name is written in a domain."""
-    return text.encode("utf-8", "replace").lower().translate(None, _BETWEEN_WORDS)
+    return encode(text).lower().translate(None, _BETWEEN_WORDS)
 
 
 def claimed_brand(name: str) -> str:
@@ -148,6 +152,17 @@ def facts(message: Message, origin: Source) -> list[str]:
     if (host := split_sender(message.return_path).host) and (service := look_up(host)[0]) != sender.domain:
         found += ["sent-by-another", f"sent-by:{service}"]
     return found + [f"header:{name}" for name in _BULK_HEADERS if name in message.header_names]
+
+
+def contexts(message: Message, group: str, found: Sequence[str]) -> tuple[str, ...]:
+    """The sorts of mail that this is, in each of which its facts may mean something else."""
+    return (
+        group,
+        "plain" if "parts:plain" in found else "html",
+        "long" if len(message.text) > _LONG_TEXT else "short",
+        "many links" if message.link_count >= _MANY_LINKS else "few links",
+        "named" if "named-in:text" in found else "unnamed",
+    )
 
 
 def _naming_facts(message: Message, sender: Address) -> list[str]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from spamfilterd.message.record import Message
 
-FEATURE_VERSION = 7
+FEATURE_VERSION = 8
 
 OPENING = 1500  # bytes of the text whose 4-grams are read
 FORM_READ = 300  # bytes of the text whose pattern of capitals, digits and signs is read

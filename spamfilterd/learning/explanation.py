@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from spamfilterd.features.extract import BATCH, Features, batches, fact_buckets, featurise, view_salt
 from spamfilterd.features.fact_wording import describe_fact
-from spamfilterd.features.facts import facts
+from spamfilterd.features.facts import contexts, facts
 from spamfilterd.features.hashing import GRAM, hash_grams, hash_words
 from spamfilterd.features.views import FACT_VIEW, MEMORY, VIEWS, WORD_VIEW, as_words, encode
 from spamfilterd.learning.learner import HISTORY, STARTER, Learner, Reading
@@ -94,13 +94,12 @@ def explain(learner: Learner, message: Message) -> Explanation:
     parts["padding"], parts["authentication"] = float(reading.padding[0]), float(reading.withheld[0])
     parts["corrections"] = score - parts["authentication"] - float(reading.unaided[0])
     parts["baseline"] = score - sum(word.weight for word in in_subject + in_text) - sum(parts.values())
-    weights, source = (
-        dict(zip(buckets[FACT_VIEW].tolist(), by_view[FACT_VIEW].tolist(), strict=True)),
-        features.sources[0],
-    )
+    weights = dict(zip(buckets[FACT_VIEW].tolist(), by_view[FACT_VIEW].tolist(), strict=True))
+    found = facts(message, features.sources[0])
+    within = contexts(message, features.sources[0].group, found)
     worded = [
-        Fact(describe_fact(fact, message), sum(weights.pop(bucket, 0.0) for bucket in fact_buckets(fact, source.group)))
-        for fact in facts(message, source)
+        Fact(describe_fact(fact, message), sum(weights.pop(bucket, 0.0) for bucket in fact_buckets([fact], within)))
+        for fact in found
     ]
     return Explanation(score, in_subject, in_text, parts, tuple(sorted(worded, key=lambda fact: -abs(fact.weight))))
 

@@ -33,7 +33,7 @@ class Starter(NamedTuple):
 
     def lines(self, features: Features) -> Floats:
         """The slope and the intercept for each message."""
-        return _as_array(self.without_facts, self.with_facts).take(features.sizes[:, FACT_VIEW], axis=0, mode="clip")
+        return np.array([self.without_facts, self.with_facts]).take(features.sizes[:, FACT_VIEW], axis=0, mode="clip")
 
     def scores(self, features: Features) -> Floats:
         slopes, intercepts = self.lines(features).T
@@ -46,11 +46,6 @@ class Starter(NamedTuple):
         known = np.flatnonzero(self.fact_weights)
         arrays = {"words": self.words.table, "facts": known.astype(np.uint32), "weights": self.fact_weights[known]}
         write_model(path, {"lines": [self.with_facts, self.without_facts]}, arrays)
-
-
-@lru_cache(maxsize=2)
-def _as_array(*lines: Line) -> Floats:
-    return np.array(lines)
 
 
 def word_model(table: NDArray[np.complex64]) -> Linear:

@@ -1,35 +1,28 @@
-"""Fits a starter to public mail. Importing this imports scikit-learn. It needs both classes in the sample."""
+"""Fits a starter to public mail. Importing this imports SciPy. It needs both classes in the sample.
 
-import random
-from collections.abc import Sequence
+Public mail is unlike any one user's, so the fit uses dropout: no few words or facts may decide a message.
+"""
+
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
-from scipy.sparse import csr_matrix, hstack
-from sklearn.linear_model import LogisticRegression
+from scipy.sparse import csr_matrix
 
 from spamfilterd.features.extract import RANGE_SIZE, batches, fact_buckets
-from spamfilterd.features.facts import facts, source
+from spamfilterd.features.facts import contexts, facts, source
 from spamfilterd.features.views import WORD_VIEW
 from spamfilterd.learning import tuning
 from spamfilterd.learning.starter import Line, Starter, word_model
 from spamfilterd.message.record import Message
+from spamfilterd.model.dropout import fit_with_dropout
 from spamfilterd.model.linear import Buckets, Floats, Linear, unweighted_table
-from spamfilterd.model.logistic import rows
 
 # Public corpora hold few notices from small firms. So wanted mail is also learnt as if it were one: without what only
 # a large sender has, and with few links.
-_OF_LARGE_SENDERS = (
-    "standing:",
-    "sent-by",
-    "header:list",
-    "header:feedback",
-    "link:",
-    "link-count",
-)
-_UNPENALISED = 5.0  # the words' score is scaled up by this, so that the penalty on its weight is slight
+_OF_LARGE_SENDERS = ("standing:", "sent-by", "header:list", "header:feedback", "link:", "link-count")
 
 
 class Sample(NamedTuple):
@@ -51,10 +44,8 @@ def fit_starter(samples: Sequence[Sample]) -> Starter:
     for fold in np.unique(folds):
         model, held = _fit_words(samples, words, np.flatnonzero(folds != fold)), np.flatnonzero(folds == fold)
         unseen[held] = model.view_scores(*_joined(words, held))[:, 0]
-    fact_weights, with_facts = _fit_facts(samples, unseen)
-    spam, weights = [sample.spam for sample in samples], [sample.fact_weight for sample in samples]
-    alone = LogisticRegression().fit(unseen[:, None], spam, weights)
-    without_facts = Line(float(alone.coef_[0, 0]), float(alone.intercept_[0]))
+    fact_weights, with_facts = _fit_facts(samples, unseen, list(_fact_rows(samples)))
+    _, without_facts = _fit_facts(samples, unseen, [(n, sample.fact_weight, []) for n, sample in enumerate(samples)])
     return Starter(_fit_words(samples, words, np.arange(len(samples))), fact_weights, with_facts, without_facts)
 
 
@@ -62,41 +53,48 @@ def _joined(pieces: Sequence[Buckets], numbers: NDArray[np.intp]) -> tuple[Bucke
     return np.concatenate([pieces[n] for n in numbers]), np.array([[len(pieces[n])] for n in numbers])
 
 
+def _fit(features: csr_matrix, fixed: Floats, spam: Sequence[bool], weights: Sequence[float]) -> tuple[Floats, Floats]:
+    strengths = tuning.STARTER_STRENGTH * np.array(weights)
+    return fit_with_dropout(features, fixed, np.array(spam), strengths, tuning.STARTER_NOISE)
+
+
 def _fit_words(samples: Sequence[Sample], words: Sequence[Buckets], numbers: NDArray[np.intp]) -> Linear:
     buckets, sizes = _joined(words, numbers)
     counts = np.bincount(buckets, minlength=RANGE_SIZE).astype(np.int32)
     model = word_model(unweighted_table(counts, len(numbers), tuning.IDF_FLOOR))
-    pairs = list(zip(rows(model, buckets, sizes, np.zeros(1, np.intp), 1), numbers.tolist(), strict=True))
-    chance = random.Random(0)
-    for _ in range(tuning.PASSES):
-        chance.shuffle(pairs)
-        for row, number in pairs:
-            sign, strength = 1 if samples[number].spam else -1, samples[number].word_weight
-            row.step(model, sign, tuning.STARTER_TEXT_STRENGTH * strength)
+    values = csr_matrix((model.values(buckets, sizes), buckets, np.append(0, sizes.cumsum())), (len(sizes), RANGE_SIZE))
+    spam, strengths = [samples[n].spam for n in numbers], [samples[n].word_weight for n in numbers]
+    weights, _ = _fit(values, np.zeros((len(numbers), 0)), spam, strengths)
+    model.add(np.arange(RANGE_SIZE, dtype=np.uint32), weights)
     return model
 
 
-def _fit_facts(samples: Sequence[Sample], word_scores: Floats) -> tuple[NDArray[np.float32], Line]:
-    table: list[tuple[int, float, list[int]]] = []  # the sample, its weight and its buckets
-    for number, sample in enumerate(samples):
-        origin = source(sample.message, use_headers=True)
-        found = facts(sample.message, origin)
-        small = [*(fact for fact in found if not fact.startswith(_OF_LARGE_SENDERS)), "standing:unknown"]
-        small.append(f"link-count:{1 + number % 3}")
-        for weight, names, group in (
-            (sample.fact_weight, found, origin.group),
-            (sample.small_firm_weight, small, "unknown"),
-        ):
-            if weight and found:
-                table.append((number, weight, sorted({b for fact in names for b in fact_buckets(fact, group)})))
-    numbers, weights, buckets = map(list, zip(*table, strict=True))
-    known, columns = np.unique(np.concatenate(buckets), return_inverse=True)
-    present = csr_matrix((np.ones(len(columns)), columns, np.cumsum([0, *map(len, buckets)])))
-    regression = LogisticRegression(max_iter=1000)
-    inputs = hstack([present, _UNPENALISED * word_scores[numbers, None]], format="csr")
-    # The strength goes into the weights, because scikit-learn's own setting for it changes its name in 1.10.
-    strengths = tuning.STARTER_FACT_STRENGTH * np.array(weights)
-    regression.fit(inputs, [samples[number].spam for number in numbers], strengths)
-    fact_weights = np.zeros(RANGE_SIZE, np.float32)
-    fact_weights[known] = regression.coef_[0, :-1]
-    return fact_weights, Line(_UNPENALISED * float(regression.coef_[0, -1]), float(regression.intercept_[0]))
+_FactRow = tuple[int, float, list[int]]  # the number of a sample, its weight and its buckets
+
+
+def _fact_rows(samples: Sequence[Sample]) -> Iterator[_FactRow]:
+    for number, (message, _, _, _, weight, small_firm_weight) in enumerate(samples):
+        origin = source(message, use_headers=True)
+        if not (found := facts(message, origin)):
+            continue
+        # Public lists are technical and in plain text. A context that scoring never asks for takes up what is true
+        # of them alone.
+        only_here = ["public list"] * origin.is_list
+        if weight:
+            yield number, weight, fact_buckets(found, [*contexts(message, origin.group, found), *only_here])
+        if small_firm_weight:
+            few = replace(message, link_count=1 << number % 3)
+            small = [fact for fact in found if not fact.startswith(_OF_LARGE_SENDERS)]
+            small += ["standing:unknown", f"link-count:{few.link_count.bit_length()}"]
+            yield number, small_firm_weight, fact_buckets(small, [*contexts(few, "unknown", small), *only_here])
+
+
+def _fit_facts(
+    samples: Sequence[Sample], word_scores: Floats, rows: Sequence[_FactRow]
+) -> tuple[NDArray[np.float32], Line]:
+    numbers, strengths, buckets = map(list, zip(*rows, strict=True))
+    columns, ends = [bucket for row in buckets for bucket in set(row)], np.cumsum([len(set(row)) for row in buckets])
+    present = csr_matrix((np.ones(len(columns)), columns, np.append(0, ends)), (len(rows), RANGE_SIZE))
+    fixed = np.column_stack([word_scores[numbers], np.ones(len(rows))])
+    weights, line = _fit(present, fixed, [samples[number].spam for number in numbers], strengths)
+    return weights.astype(np.float32), Line(*line.tolist())

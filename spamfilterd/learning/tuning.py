@@ -37,5 +37,5 @@ FAR_ABOVE_CUT = 6.0  # mail junked by this much becomes spam if left there; by l
 VOUCHED = -4.0  # the starter's score below which unread mail is taken for ham
 
 # The starter
-STARTER_TEXT_STRENGTH = 0.7
-STARTER_FACT_STRENGTH = 0.27
+STARTER_STRENGTH = 1.0
+STARTER_NOISE = 0.6  # of its dropout

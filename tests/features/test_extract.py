@@ -49,7 +49,7 @@ def test_dates_are_not_features():
 
 def test_features_change_only_with_their_version():
     buckets = featurise([parse(RAW.format(date="").encode())], use_headers=True).buckets
-    assert (FEATURE_VERSION, zlib.crc32(buckets.astype("<u4").tobytes())) == (7, 3672263428)
+    assert (FEATURE_VERSION, zlib.crc32(buckets.astype("<u4").tobytes())) == (8, 995242017)
 
 
 def test_what_delivery_adds_never_reaches_the_model():
