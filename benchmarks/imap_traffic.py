@@ -99,7 +99,7 @@ def idle(kind: str, folder_count: int) -> str:
                 delays.append(time.monotonic() - began)
     return (
         f"idle, {folder_count} folders, {kind}: {(counts[-1] - counts[0]) / IDLE_MINUTES:.1f} commands a minute, "
-        f"{max(map(int.__sub__, counts[1:], counts))} at most, {megabytes_a_day:.0f} MB a day; "
+        f"{max(map(int.__sub__, counts[1:], counts, strict=False))} at most, {megabytes_a_day:.0f} MB a day; "
         f"a drag out of Junk noticed in {delays[0]:.0f} s, and one into it in {delays[1]:.0f} s"
     )
 

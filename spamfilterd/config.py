@@ -3,6 +3,7 @@
 import os
 import re
 from typing import Annotated, Any, Literal
+lazy import ipaddress
 
 import msgspec
 
@@ -83,8 +84,6 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_def
 
 
 def is_loopback(host: str) -> bool:
-    import ipaddress
-
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:

@@ -12,6 +12,9 @@ import sys
 from spamfilterd import __version__
 from spamfilterd.home import Home
 from spamfilterd.resumed import Resumed
+lazy from spamfilterd.cli.main import run
+lazy from spamfilterd.cli.standalone import check, tag
+lazy from spamfilterd.filtering.failures import describe
 
 CHECK_CODES = {"spam": 0, "ham": 1, "unsure": 2}
 CHECK_FAILED = 3
@@ -23,7 +26,7 @@ def main() -> None:
     os.umask(0o077)
     # Our products are too small for BLAS threads, which cost start-up time and address space.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Imports and batches make many objects and no cycles, so the usual 700 would mean searching for nothing.
+    # Imports and batches make many objects and no cycles, so the usual threshold would mean searching for nothing.
     gc.set_threshold(50_000)
     words, folder = _without_home(sys.argv[1:])
     checking = words == ["classify", "--check"]
@@ -35,8 +38,6 @@ def main() -> None:
         Home(folder), words[1][2:], words[2:]
     ):
         os._exit(0)
-    from spamfilterd.cli.main import run
-
     run()
 
 
@@ -61,12 +62,7 @@ def classify_stdin(home: Home, *, checking: bool) -> int:
 
 
 def _check(home: Home, raw: bytes) -> int:
-    if answer := _ask_daemon(home, "CHECK", raw):
-        line = answer[0]
-    else:
-        from spamfilterd.cli.standalone import check
-
-        line = check(home, raw)
+    line = answer[0] if (answer := _ask_daemon(home, "CHECK", raw)) else check(home, raw)
     _write(f"{line}\n".encode())
     return CHECK_CODES[line.split()[0]]
 
@@ -76,8 +72,6 @@ def _pass_through(home: Home, raw: bytes) -> int:
         _write(answer[1])
         return 0
     try:
-        from spamfilterd.cli.standalone import tag
-
         output, afterwards = tag(home, raw)
     except Exception as error:
         _write(raw)
@@ -158,8 +152,6 @@ def _write(data: bytes) -> None:
 
 def _complain(error: Exception, home: Home, consequence: str = "") -> None:
     try:
-        from spamfilterd.filtering.failures import describe
-
         text = describe(error, home)
     except ImportError:  # a broken installation is one of the things to complain of
         text = repr(error)

@@ -11,7 +11,7 @@ class Home:
     They are found from HOME alone: procmail and Sieve drop the XDG variables, which would split one model in two.
     """
 
-    def __init__(self, folder: "str | os.PathLike[str] | None" = None) -> None:
+    def __init__(self, folder: str | os.PathLike[str] | None = None) -> None:
         chosen = folder or os.environ.get("SPAMFILTERD_HOME")
         self.folder = os.fspath(chosen) if chosen else None  # as given by --home
         self.config_folder = os.path.abspath(os.path.expanduser(chosen or "~/.config/spamfilterd"))
@@ -31,12 +31,12 @@ class Home:
         return os.path.join(self.data_folder, name)
 
 
-def site_of(config_folder: str) -> "Home | None":
+def site_of(config_folder: str) -> Home | None:
     """The home whose config and rules lie beneath those in this folder, if it has one."""
     try:
         with open(os.path.join(config_folder, SITE_FILE), "rb") as file:
             return Home(os.fsdecode(file.read().removesuffix(b"\n")) or config_folder)
-    except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+    except FileNotFoundError, NotADirectoryError, IsADirectoryError:
         return None
 
 
@@ -44,7 +44,7 @@ def file_stamp(path: str) -> int:
     """Changes whenever the file does. 0 if there is none."""
     try:
         status = os.stat(path)
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return 0
     return hash((status.st_ino, status.st_size, status.st_mtime_ns))
 

@@ -1,12 +1,13 @@
 """Reads the TOML files that people edit. Any fault raises UserError naming the line or key, and never a secret."""
 
-from typing import Any, TypeVar
+from typing import Any
+lazy import tomllib
+lazy from difflib import get_close_matches
 
 import msgspec
+lazy from msgspec import inspect
 
 from spamfilterd.errors import UserError
-
-Record = TypeVar("Record", bound=msgspec.Struct)
 
 _FREE_TEXT = "some text in quotes"
 
@@ -16,15 +17,13 @@ def read_toml(path: str) -> dict[str, Any]:
     try:
         with open(path, encoding="utf-8-sig") as file:
             text = file.read()
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return {}
     except OSError as error:
         raise UserError(f"cannot read {path}: {error.strerror}; check its owner and permissions") from error
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise UserError(f"{path}: line {line} is not UTF-8; save the file as UTF-8") from error
-    import tomllib
-
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
@@ -43,7 +42,7 @@ def _syntax_advice(complaint: str, text: str) -> str:
     return 'write key = "text" with straight quotes, key = 0.5, key = true, or # before a comment'
 
 
-def convert(table: Any, kind: type[Record], where: str) -> Record:
+def convert[Record: msgspec.Struct](table: Any, kind: type[Record], where: str) -> Record:
     """Numbers and true or false may be in quotes. Spaces around a text are dropped."""
     if not isinstance(table, dict):
         raise UserError(f"{where}: expected lines of key = value, not {_type_in_words(table)}")
@@ -72,8 +71,6 @@ def _trimmed(value: Any) -> Any:
 
 
 def _key_advice(key: str, known: tuple[str, ...]) -> str:
-    from difflib import get_close_matches
-
     close = get_close_matches(key.lower(), known, n=1)
     return f"did you mean `{close[0]}`?" if close else f"the keys here are {', '.join(known)}"
 
@@ -99,9 +96,7 @@ def _shown(value: Any) -> str:
     return text if len(text) <= 60 else text[:60] + "..."
 
 
-def _expected(kind: type[Record], key: str) -> str:
-    from msgspec import inspect
-
+def _expected[Record: msgspec.Struct](kind: type[Record], key: str) -> str:
     def words(form: inspect.Type) -> str:
         match form:
             case inspect.UnionType():

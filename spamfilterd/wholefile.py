@@ -4,13 +4,12 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO
+lazy import tempfile  # slow to import, and scoring never writes
 
 
 @contextmanager
 def written_whole(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
     """A private file that takes the place of `path`, durably, if the block succeeds."""
-    import tempfile  # slow to import, and scoring never writes
-
     folder, name = os.path.split(os.path.abspath(path))
     descriptor, scratch = tempfile.mkstemp(prefix=f".{name}.", dir=folder)
     try:

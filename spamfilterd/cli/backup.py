@@ -7,6 +7,7 @@ import click
 from spamfilterd.cli.common import HOME_OPTION, current_home
 from spamfilterd.filtering.event_text import counted
 from spamfilterd.onboarding.terminal import say
+lazy from spamfilterd.maintenance.backup import back_up
 
 
 @click.command()
@@ -23,8 +24,6 @@ def command(path: str, with_secrets: bool) -> None:
       spamfilterd backup spamfilterd.zip
       spamfilterd backup --with-secrets /media/encrypted/spamfilterd.zip
     """
-    from spamfilterd.maintenance.backup import back_up
-
     if path == "-":
         raise click.UsageError("name a file; a backup is not written to stdout")
     manifest = back_up(current_home(), path, time.time(), with_secrets=with_secrets)

@@ -11,10 +11,13 @@ from contextlib import contextmanager
 from datetime import datetime
 
 import click
+lazy from rich.console import Console
+lazy from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn
 
 from spamfilterd.config import Settings
 from spamfilterd.errors import UserError
 from spamfilterd.home import Home
+lazy from spamfilterd.message.display import printable
 
 
 def _remember_home(context: click.Context, _: click.Parameter, folder: str | None) -> None:
@@ -51,7 +54,7 @@ class _Since(click.ParamType[float]):
             return time.time() - int(ago[1]) * {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}[ago[2]]
         try:
             return datetime.fromisoformat(value.strip()).timestamp()
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             self.fail(f"{value!r} is not a time; write 30m, 2h, 3d, 2027-01-31 or '2027-01-31 14:00'", param, ctx)
 
 
@@ -94,8 +97,6 @@ def print_json(record: object) -> None:
 @contextmanager
 def progress_bars() -> Iterator[Callable[[str, int, int], None]]:
     """Shows how far the reading of each folder has got: as bars on a terminal, else as a line now and then."""
-    from spamfilterd.message.display import printable
-
     if not sys.stderr.isatty():
 
         def line(folder: str, done: int, total: int) -> None:
@@ -104,9 +105,6 @@ def progress_bars() -> Iterator[Callable[[str, int, int], None]]:
 
         yield line
         return
-
-    from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn
 
     columns = (TextColumn("Reading {task.description}", markup=False), BarColumn(), MofNCompleteColumn())
     tasks: dict[str, TaskID] = {}

@@ -5,6 +5,10 @@ import sys
 
 import click
 
+lazy from spamfilterd.onboarding.demo import perform
+lazy from spamfilterd.onboarding.demo_modern import with_modern_mail
+lazy from spamfilterd.onboarding.demo_stage import bundled_mail, scratch_stage
+
 
 @click.command()
 @click.option("--home", hidden=True, expose_value=False)  # taken as by every command, and ignored
@@ -17,10 +21,6 @@ def command() -> None:
     Examples:
       spamfilterd demo
     """
-    from spamfilterd.onboarding.demo import perform
-    from spamfilterd.onboarding.demo_modern import with_modern_mail
-    from spamfilterd.onboarding.demo_stage import bundled_mail, scratch_stage
-
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda caught, _: sys.exit(128 + caught))  # so that the stage is cleared
     with scratch_stage() as stage:

@@ -5,6 +5,9 @@ import os
 import click
 
 from spamfilterd.cli.common import HOME_OPTION, current_home, print_json
+lazy from spamfilterd.filtering.event_text import counted
+lazy from spamfilterd.onboarding.checks import examine
+lazy from spamfilterd.onboarding.terminal import say, wrapped
 
 _COLOURS = {"ok": "green", "warning": "yellow", "failed": "red", "skipped": "yellow"}
 _MARGIN = " " * 21
@@ -24,10 +27,6 @@ def command(as_json: bool) -> int:
       spamfilterd doctor
       spamfilterd doctor --json
     """
-    from spamfilterd.filtering.event_text import counted
-    from spamfilterd.onboarding.checks import examine
-    from spamfilterd.onboarding.terminal import say, wrapped
-
     findings = []
     for finding in examine(current_home()):
         findings.append(finding)

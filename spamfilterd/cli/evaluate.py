@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -11,9 +11,9 @@ from spamfilterd.cli.evaluate_options import OUTPUT, evaluate, evaluation_option
 from spamfilterd.errors import UserError
 from spamfilterd.evaluation.output import replacing
 from spamfilterd.message.display import printable
-
-if TYPE_CHECKING:
-    from spamfilterd.evaluation.trial import Summary
+lazy from spamfilterd.evaluation import summary_text
+lazy from spamfilterd.evaluation.report.page import render
+lazy from spamfilterd.evaluation.trial import Summary
 
 
 @click.command()
@@ -45,8 +45,6 @@ def command(as_json: bool, scores: str | None, report: str | None, **options: An
             pairs = zip(trial.scores[trial.rows].tolist(), trial.verdicts[trial.rows], strict=True)
             score_file.write("".join(f"{score!r} {verdict}\n" for score, verdict in pairs).encode())
         if page_file:
-            from spamfilterd.evaluation.report.page import render
-
             page_file.write(render(trial, current_home()))
     if as_json:
         print_json(trial.summary.as_record())
@@ -54,9 +52,7 @@ def command(as_json: bool, scores: str | None, report: str | None, **options: An
         click.echo("\n".join(map(printable, _lines(trial.summary))))
 
 
-def _lines(summary: "Summary") -> Iterator[str]:
-    from spamfilterd.evaluation import summary_text
-
+def _lines(summary: Summary) -> Iterator[str]:
     figures, cells = summary.figures, summary.figures.confusion
     yield f"{summary.source}: {summary_text.method(summary)}"
     yield from summary.notes
@@ -83,4 +79,4 @@ def _lines(summary: "Summary") -> Iterator[str]:
 def _aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for name, *cells in rows:
-        yield "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]).rstrip()
+        yield "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:], strict=True)]).rstrip()

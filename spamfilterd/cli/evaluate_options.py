@@ -4,22 +4,22 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
 import click
 import msgspec
 from click.core import ParameterSource
+lazy from rich.console import Console
+lazy from rich.progress import track
 
 from spamfilterd.cli.common import current_home
 from spamfilterd.config import load_settings
 from spamfilterd.errors import UserError
 from spamfilterd.evaluation.users import FEEDBACKS
-
-if TYPE_CHECKING:
-    from spamfilterd.evaluation.trial import Trial
-
-Command = TypeVar("Command", bound=Callable[..., Any])
-Step = TypeVar("Step")
+lazy from spamfilterd.evaluation.dataset import own_mail, read_dataset
+lazy from spamfilterd.evaluation.table import Layout
+lazy from spamfilterd.evaluation.trial import Plan, Trial, run_trial
+lazy from spamfilterd.store.store import Store
 
 OUTPUT = click.Path(dir_okay=False, readable=False)
 _COUNT = click.IntRange(0)
@@ -58,7 +58,7 @@ _PARAMETERS = (
 )
 
 
-def evaluation_options(command: Command) -> Command:
+def evaluation_options[Command: Callable[..., Any]](command: Command) -> Command:
     for parameter in reversed(_PARAMETERS):
         command = parameter(command)
     return command
@@ -78,12 +78,7 @@ def evaluate(
     text_column: str | None,
     with_evidence: bool,
     **choices: Any,
-) -> "Trial":
-    from spamfilterd.evaluation.dataset import own_mail, read_dataset
-    from spamfilterd.evaluation.table import Layout
-    from spamfilterd.evaluation.trial import Plan, run_trial
-    from spamfilterd.store.store import Store
-
+) -> Trial:
     home, plan, layout = current_home(), Plan(**choices), Layout(spam_label, label_column, text_column)
     settings = load_settings(home.config)
     if no_starter:
@@ -109,10 +104,7 @@ def _given(name: str) -> bool:
     return click.get_current_context().get_parameter_source(name) is ParameterSource.COMMANDLINE
 
 
-def _with_progress(title: str, steps: Sequence[Step]) -> Iterable[Step]:
+def _with_progress[Step](title: str, steps: Sequence[Step]) -> Iterable[Step]:
     if not sys.stderr.isatty():
         return steps
-    from rich.console import Console
-    from rich.progress import track
-
     return track(steps, title, console=Console(stderr=True), transient=True)

@@ -21,6 +21,8 @@ from spamfilterd.message.display import printable
 from spamfilterd.message.parse import from_text, parse
 from spamfilterd.message.record import Message
 from spamfilterd.store.events import Event
+lazy from spamfilterd.cli import explain_display as display
+lazy from spamfilterd.onboarding.demo_stage import bundled_mail
 
 CLUES = 15
 CLUE_SOURCES = 3000  # the latest examples
@@ -47,8 +49,6 @@ def command(path: str | None, text: str | None, word: str | None, clues: bool, a
       spamfilterd explain --text "Claim your prize now"
       spamfilterd explain --word invoice
     """
-    from spamfilterd.cli import explain_display as display
-
     asked = sum(value is not None for value in (path, text, word)) + clues
     if asked > 1:
         raise click.UsageError("give only one of PATH, --text, --word and --clues")
@@ -94,8 +94,6 @@ def _clue_sources(filter: Filter) -> list[Message]:
         return messages
     if not filter.settings.starter:
         raise UserError("there is no model yet; teach it with `spamfilterd learn` or `retrain`")
-    from spamfilterd.onboarding.demo_stage import bundled_mail
-
     return [parse(raw) for folder in bundled_mail().values() for raw in folder]
 
 

@@ -1,6 +1,7 @@
 """`spamfilterd export`"""
 
 import click
+lazy import joblib
 
 from spamfilterd.cli.common import HOME_OPTION, current_home
 from spamfilterd.errors import UserError
@@ -8,6 +9,7 @@ from spamfilterd.evaluation.output import replacing
 from spamfilterd.filtering.decision import probability
 from spamfilterd.filtering.filter import Filter
 from spamfilterd.message.display import printable
+lazy from spamfilterd.learning.export import to_pipeline
 
 
 @click.command()
@@ -24,10 +26,6 @@ def command(path: str) -> None:
       spamfilterd export model.joblib
       python -c 'import joblib; print(joblib.load("model.joblib").predict_proba([b"\\nHello"]))'
     """
-    import joblib
-
-    from spamfilterd.learning.export import to_pipeline
-
     with replacing(path) as file, Filter(current_home()) as filter, filter.learner() as learner:
         if not filter.settings.starter and not filter.store.examples.latest():
             raise UserError("there is no model yet; teach it with `spamfilterd learn` or `retrain`")

@@ -9,6 +9,10 @@ import click
 from spamfilterd.cli.common import CLIENT_SECRET_OPTION, HOME_OPTION, JOBS_OPTION, current_home, progress_bars, warn
 from spamfilterd.locks import daemon_pid
 from spamfilterd.onboarding.presets import PRESETS
+lazy from spamfilterd.daemon.edits import edits_held_back
+lazy from spamfilterd.onboarding import interview
+lazy from spamfilterd.onboarding.first_steps import FirstSteps
+lazy from spamfilterd.onboarding.terminal import Asker
 
 
 @click.command()
@@ -67,11 +71,6 @@ def command(
       spamfilterd init me@outlook.com --client-id ID
       spamfilterd init me@example.org --provider fastmail --password-file ~/.mailpw
     """
-    from spamfilterd.daemon.edits import edits_held_back
-    from spamfilterd.onboarding import interview
-    from spamfilterd.onboarding.first_steps import FirstSteps
-    from spamfilterd.onboarding.terminal import Asker
-
     asker = Asker(is_present=os.isatty(0) and not yes)
     steps = FirstSteps(current_home(), asker, yes=yes, force=force)
     accounts = steps.accounts_to_keep()

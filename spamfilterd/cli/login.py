@@ -7,6 +7,9 @@ import click
 from spamfilterd.cli.common import CLIENT_SECRET_OPTION, HOME_OPTION, current_home, require_accounts
 from spamfilterd.config import Account, load_settings
 from spamfilterd.errors import UserError
+lazy from spamfilterd.onboarding.config_file import with_tilde
+lazy from spamfilterd.onboarding.sign_in import log_in_anew
+lazy from spamfilterd.onboarding.terminal import Asker, say
 
 
 @click.command()
@@ -25,10 +28,6 @@ def command(name: str | None, browser: bool, client_secret_file: str | None) -> 
       spamfilterd login outlook
       spamfilterd login me@gmail.com --client-secret-file ~/secret
     """
-    from spamfilterd.onboarding.config_file import with_tilde
-    from spamfilterd.onboarding.sign_in import log_in_anew
-    from spamfilterd.onboarding.terminal import Asker, say
-
     home = current_home()
     settings = load_settings(home.config)
     require_accounts(settings, home)

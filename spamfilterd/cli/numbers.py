@@ -10,6 +10,7 @@ from spamfilterd.store.events import Event
 from spamfilterd.store.examples import StoredExample
 from spamfilterd.store.store import Store
 from spamfilterd.training.teaching import labelled_example
+lazy from spamfilterd.sync.lookup import find_messages
 
 
 def is_number(argument: str) -> bool:
@@ -34,8 +35,6 @@ def split_numbers(arguments: Sequence[str]) -> tuple[list[str], list[str]]:
 
 def fetch(filter: Filter, events: Sequence[Event]) -> dict[bytes, bytes]:
     """The messages that are still in an account, by identity."""
-    from spamfilterd.sync.lookup import find_messages
-
     return find_messages(filter, {event.identity for event in events}) if events else {}
 
 

@@ -8,6 +8,7 @@ from spamfilterd.cli.common import HOME_OPTION, current_home
 from spamfilterd.cli.evaluate_options import OUTPUT, evaluate, evaluation_options, refuse_overwriting
 from spamfilterd.evaluation.output import replacing
 from spamfilterd.message.display import printable
+lazy from spamfilterd.evaluation.report.page import render
 
 
 @click.command()
@@ -34,8 +35,6 @@ def command(output: str, **options: Any) -> None:
       spamfilterd report
       spamfilterd report texts.csv --compare --output texts.html
     """
-    from spamfilterd.evaluation.report.page import render
-
     refuse_overwriting(options["source"], output)
     with replacing(output) as file:
         file.write(render(evaluate(**options, with_evidence=True), current_home()))

@@ -8,6 +8,7 @@ from spamfilterd.filtering.event_text import counted
 from spamfilterd.locks import daemon_pid
 from spamfilterd.onboarding.terminal import say
 from spamfilterd.store.store import Store
+lazy from spamfilterd.maintenance.reset import reset
 
 
 @click.command()
@@ -22,8 +23,6 @@ def command(yes: bool) -> None:
     Examples:
       spamfilterd reset
     """
-    from spamfilterd.maintenance.reset import reset
-
     home = current_home()
     has_accounts = bool(load_settings(home.config).accounts)
     with Store(home, create=False) as store:

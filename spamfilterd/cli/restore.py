@@ -1,16 +1,14 @@
 """`spamfilterd restore`"""
 
 import time
-from typing import TYPE_CHECKING
 
 import click
 
 from spamfilterd.cli.common import HOME_OPTION, YES_OPTION, command_line, confirm_loss, current_home
 from spamfilterd.filtering.event_text import counted
 from spamfilterd.onboarding.terminal import say
-
-if TYPE_CHECKING:
-    from spamfilterd.maintenance.backup import Manifest
+lazy from spamfilterd.maintenance.backup import Manifest
+lazy from spamfilterd.maintenance.restore import restore
 
 
 @click.command()
@@ -26,11 +24,9 @@ def command(path: str, yes: bool) -> None:
     Examples:
       spamfilterd restore spamfilterd.zip
     """
-    from spamfilterd.maintenance.restore import restore
-
     home = current_home()
 
-    def confirm(manifest: "Manifest") -> None:
+    def confirm(manifest: Manifest) -> None:
         confirm_loss(f"Replace what was learnt in {home.data_folder} with {_contents(manifest)}?", yes)
 
     manifest, set_aside, unused_config = restore(home, path, confirm)
@@ -46,6 +42,6 @@ def command(path: str, yes: bool) -> None:
     say(f"`{command_line(home, 'doctor')}` checks it, and `{command_line(home, 'service', 'install')}` starts it.")
 
 
-def _contents(manifest: "Manifest") -> str:
+def _contents(manifest: Manifest) -> str:
     made = time.strftime("%F %H:%M", time.localtime(manifest.made_at))
     return f"the backup of {made}, with {counted(manifest.examples, 'example')}"

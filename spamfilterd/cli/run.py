@@ -27,6 +27,8 @@ from spamfilterd.sync.dry_run import scratch_copy
 from spamfilterd.sync.once import Result, catch_up
 from spamfilterd.sync.options import Options, Stopped
 from spamfilterd.sync.registry import drop_removed
+lazy from spamfilterd.daemon.process import log_to_stderr
+lazy from spamfilterd.daemon.service import Service
 
 log = logging.getLogger("spamfilterd")
 
@@ -102,9 +104,6 @@ def _summary(result: Result, dry_run: bool) -> str:
 
 
 def _run_daemon(home: Home, options: Options) -> int:
-    from spamfilterd.daemon.process import log_to_stderr
-    from spamfilterd.daemon.service import Service
-
     log_to_stderr()
 
     def announce(event: Event) -> None:

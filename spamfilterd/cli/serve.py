@@ -7,6 +7,9 @@ import click
 
 from spamfilterd.daemon.listeners import Network
 from spamfilterd.home import Home
+lazy from spamfilterd.daemon.process import log_to_stderr
+lazy from spamfilterd.serving.maildirs import checked_pattern
+lazy from spamfilterd.serving.site import Site, SiteOptions
 
 
 def _addresses(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> list[tuple[str, int]]:
@@ -63,10 +66,6 @@ def command(
       spamfilterd serve --users /var/lib/spamfilterd --group vmail --allow-tell
       spamfilterd serve --users /var/lib/spamfilterd --listen 10.0.0.2:7830 --allow-from 10.0.0.0/24
     """
-    from spamfilterd.daemon.process import log_to_stderr
-    from spamfilterd.serving.maildirs import checked_pattern
-    from spamfilterd.serving.site import Site, SiteOptions
-
     if not users:
         raise click.UsageError("--users needs the path of a folder")
     if allow_from and not listen:

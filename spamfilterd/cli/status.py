@@ -2,7 +2,6 @@
 
 import time
 from datetime import datetime
-from typing import TYPE_CHECKING
 
 import click
 
@@ -13,9 +12,7 @@ from spamfilterd.filtering.event_text import counted
 from spamfilterd.filtering.failures import EXPECTED, describe
 from spamfilterd.onboarding.terminal import heading, say, say_row
 from spamfilterd.store.events import Action
-
-if TYPE_CHECKING:
-    from spamfilterd.onboarding.overview import AccountState, Overview, Results
+lazy from spamfilterd.onboarding.overview import AccountState, Overview, Results, overview
 
 NOT_RUNNING = 3  # as `systemctl status` has it
 
@@ -34,8 +31,6 @@ def command(as_json: bool) -> int:
       spamfilterd status
       spamfilterd status --json
     """
-    from spamfilterd.onboarding.overview import overview
-
     home, now = current_home(), time.time()
     try:
         found = overview(home, now)
@@ -51,7 +46,7 @@ def command(as_json: bool) -> int:
     return code
 
 
-def _as_record(found: "Overview") -> dict[str, object]:
+def _as_record(found: Overview) -> dict[str, object]:
     cuts = found.cuts
     return {
         "problems": found.problems,
@@ -82,7 +77,7 @@ def _as_record(found: "Overview") -> dict[str, object]:
     }
 
 
-def _advice(found: "Overview") -> dict[str, str | None] | None:
+def _advice(found: Overview) -> dict[str, str | None] | None:
     if found.advice is None:
         return None
     text, arguments = found.advice
@@ -93,7 +88,7 @@ def _date(at: float | None) -> str | None:
     return None if at is None else datetime.fromtimestamp(at).astimezone().isoformat(timespec="seconds")
 
 
-def _show(found: "Overview", now: float) -> None:
+def _show(found: Overview, now: float) -> None:
     if found.site:
         state = "not running" if found.daemon is None else f"running, as process {found.daemon}"
         say(f"The server for {found.site} is {state}.")
@@ -143,7 +138,7 @@ def _show(found: "Overview", now: float) -> None:
         click.echo(f"    {advice['command']}")
 
 
-def _result_lines(results: "Results") -> list[str]:
+def _result_lines(results: Results) -> list[str]:
     def row(title: str, count: int, aside: int, what: str) -> str:
         return f"{title:<20}{count:>5,}{f'  ({what.format(aside)})' if aside else ''}"
 
@@ -154,7 +149,7 @@ def _result_lines(results: "Results") -> list[str]:
     ]
 
 
-def _sync_words(account: "AccountState", now: float) -> str:
+def _sync_words(account: AccountState, now: float) -> str:
     health = account.health
     synced = "not synced yet" if health.synced_at is None else f"synced {_ago(now - health.synced_at)}"
     return f"{synced}, FAILING since {_ago(now - health.failing_since)}" if health.failing_since else synced

@@ -31,7 +31,7 @@ MOST_EXPLAINED_AT_ONCE, EXPLAINED_A_SECOND = 50, 1.0
 class HomeLog(Protocol):
     home: Home
 
-    def write(self, entries: Sequence["LogEntry"]) -> bool:
+    def write(self, entries: Sequence[LogEntry]) -> bool:
         """False if they must be offered again later."""
 
 

@@ -26,7 +26,7 @@ class _Matrices(NamedTuple):
     train: Any
     test: Any
 
-    def weighted(self) -> "_Matrices":
+    def weighted(self) -> _Matrices:
         tfidf = TfidfTransformer().fit(self.train)
         return _Matrices(tfidf.transform(self.train), tfidf.transform(self.test))
 

@@ -22,7 +22,7 @@ class Judged(NamedTuple):
     junked: Bools
     unsure: Bools
 
-    def only(self, rows: Bools) -> "Judged":
+    def only(self, rows: Bools) -> Judged:
         return Judged(self.spam[rows], self.scores[rows], self.junked[rows], self.unsure[rows])
 
 

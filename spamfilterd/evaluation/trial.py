@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
+lazy from sklearn.model_selection import train_test_split  # slow to import, and mail is not split at random
 
 from spamfilterd.config import Settings
 from spamfilterd.errors import UserError
@@ -15,6 +16,7 @@ from spamfilterd.evaluation.metrics import Bools, Figures, Floats, Judged, measu
 from spamfilterd.evaluation.replay import Replay, replay
 from spamfilterd.learning.learner import Learner
 from spamfilterd.training.trainer import starter_for
+lazy from spamfilterd.evaluation.baselines import baselines
 
 Rows = NDArray[np.intp]
 
@@ -109,8 +111,6 @@ class _Run:
 
     def random_split(self) -> tuple[Rows, Rows]:
         """The training rows stay shuffled: a file sorted by label is no order of arrival."""
-        from sklearn.model_selection import train_test_split  # slow to import, and mail is not split at random
-
         plan = self.plan
         try:
             train, test = train_test_split(
@@ -175,8 +175,6 @@ class _Run:
         return np.array([text not in known for text in asked], bool)
 
     def compare(self, train: Rows, test: Rows, ours: Judged) -> Comparison:
-        from spamfilterd.evaluation.baselines import baselines
-
         train = self.taught(train)
         new = self.is_new(train, test) if self.dataset.kind == "csv" else None
 

@@ -30,7 +30,7 @@ class Features(NamedTuple):
     sizes: NDArray[np.intp]  # how many there are: a row a message, a column a view
     sources: list[Source]
 
-    def of_row(self, number: int) -> "Features":
+    def of_row(self, number: int) -> Features:
         start, size = self.sizes[:number].sum(), self.sizes[number].sum()
         return Features(self.buckets[start : start + size], self.sizes[number : number + 1], [self.sources[number]])
 

@@ -4,14 +4,15 @@ import itertools
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, TypeVar
+from typing import Any
+
+lazy from joblib import Parallel, delayed
+lazy from joblib.externals.loky import get_reusable_executor
 
 from spamfilterd.mailboxes.files import Place, Stored, locate, read
 from spamfilterd.mailboxes.interface import Fetched
 from spamfilterd.message.parse import parse
 from spamfilterd.message.record import Message
-
-Output = TypeVar("Output")
 
 BATCH_MESSAGES, BATCH_BYTES = 128, 4 << 20
 BATCHES_A_TASK = 4
@@ -19,7 +20,7 @@ TASKS_WORTH_SHARING = 12  # fewer are done sooner than other processes can start
 MOST_JOBS_UNASKED = 8
 
 
-def spread(
+def spread[Output](
     work: Callable[[list[Stored]], Output], paths: Iterable[str], jobs: int | None, *, subfolders: bool = False
 ) -> Iterator[Output]:
     """What `work` makes of each batch. It is sent to other processes, so it must be picklable."""
@@ -34,8 +35,6 @@ def spread(
             yield from _perform(work, task, subfolders)
         return
 
-    from joblib import Parallel, delayed
-
     # joblib hands out tasks however slowly the results are taken, so a round's worth is all that it is given.
     with Parallel(jobs, return_as="generator", batch_size=1) as parallel:
         for task in tasks:
@@ -49,8 +48,6 @@ def parsed_ahead(batches: Iterable[list[Fetched]], jobs: int) -> Iterator[tuple[
 
     joblib.Parallel will not do: it draws its input in another thread, and a mailbox belongs to one.
     """
-    from joblib.externals.loky import get_reusable_executor
-
     executor = get_reusable_executor(jobs - 1)
     ahead: deque[tuple[list[Fetched], Any]] = deque()
     for batch in batches:
@@ -65,15 +62,12 @@ def _parse_all(raws: list[bytes]) -> list[Message]:
     return [parse(raw) for raw in raws]
 
 
-def _perform(work: Callable[[list[Stored]], Output], places: list[Place], subfolders: bool) -> list[Output]:
+def _perform[Output](work: Callable[[list[Stored]], Output], places: list[Place], subfolders: bool) -> list[Output]:
     messages = (stored for place in places for stored in read(place, subfolders=subfolders))
     return [work(batch) for batch in _grouped(messages, BATCH_MESSAGES)]
 
 
-Item = TypeVar("Item", Place, Stored)
-
-
-def _grouped(items: Iterable[Item], count: int) -> Iterator[list[Item]]:
+def _grouped[Item: (Place, Stored)](items: Iterable[Item], count: int) -> Iterator[list[Item]]:
     group: list[Item] = []
     size = 0
     for item in items:

@@ -13,5 +13,5 @@ class Mail(NamedTuple):
     identity: bytes
 
     @classmethod
-    def read(cls, raw: bytes) -> "Mail":
+    def read(cls, raw: bytes) -> Mail:
         return cls(raw, parse(raw), identity(raw))

@@ -116,7 +116,7 @@ def _remove(table: Any, senders: list[Sender], removed: Collection[Sender]) -> N
 def _reads_as(text: str, expected: dict[Side, set[Sender]]) -> bool:
     try:
         rules = rules_in(tomllib.loads(text), "")
-    except (tomllib.TOMLDecodeError, UserError):
+    except tomllib.TOMLDecodeError, UserError:
         return False
     return all(listed(rules, side) == senders for side, senders in expected.items())
 

@@ -7,6 +7,7 @@ import glob
 import re
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
+lazy import quopri
 
 from spamfilterd.errors import UserError
 from spamfilterd.filtering.rules import ADDRESS, Rule, Side
@@ -101,8 +102,6 @@ def _read_vcards(text: str) -> Imported:
             continue
         value = email[2]
         if "quoted-printable" in email[1].lower():  # vCard 2.1, from phones
-            import quopri
-
             value = quopri.decodestring(value.encode()).decode(errors="replace")
         try:
             sender = parse_sender(value)

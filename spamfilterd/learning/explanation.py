@@ -119,7 +119,9 @@ def strongest_clues(learner: Learner, messages: Iterable[Message], count: int) -
     recurring = [word for word, times in common if times > 1]
     candidates = map(bytes.decode, recurring if len(recurring) >= 2 * count else [word for word, _ in common])
     words = [word for word in candidates if len(word) <= _LONGEST_CLUE and "0" not in word]
-    clues = sorted(map(Clue, words, _word_weights(learner, words).tolist()), key=lambda clue: -abs(clue.weight))
+    clues = sorted(
+        map(Clue, words, _word_weights(learner, words).tolist(), strict=True), key=lambda clue: -abs(clue.weight)
+    )
     return Clues(
         [clue for clue in clues if clue.weight > 0][:count], [clue for clue in clues if clue.weight < 0][:count]
     )
@@ -164,4 +166,4 @@ def _words(text: str, at_byte: Floats) -> tuple[Word, ...]:
         return ()
     weights = np.add.reduceat(at_byte, np.append(0, starts[1:]))
     characters = np.append(0, np.cumsum(np.frombuffer(data, np.uint8) & 0xC0 != 0x80))  # UTF-8 lead bytes
-    return tuple(map(Word, characters[starts].tolist(), characters[ends].tolist(), weights.tolist()))
+    return tuple(map(Word, characters[starts].tolist(), characters[ends].tolist(), weights.tolist(), strict=True))

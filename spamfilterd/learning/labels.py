@@ -40,7 +40,7 @@ class Label(Enum):
         """2 certain, 1 strong, 0 weak."""
         return 2 if self.certain else 1 if self in (Label.ANSWERED, Label.SENT, Label.PRESUMED_RESCUED) else 0
 
-    def overrules(self, earlier: "Label") -> bool:
+    def overrules(self, earlier: Label) -> bool:
         """Whether it replaces an earlier label on the same message."""
         return self.strength > earlier.strength or (self.certain and self.spam != earlier.spam)
 

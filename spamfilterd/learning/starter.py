@@ -33,7 +33,7 @@ class Starter(NamedTuple):
 
     def lines(self, features: Features) -> Floats:
         """The slope and the intercept for each message."""
-        return np.array([self.without_facts, self.with_facts]).take(features.sizes[:, FACT_VIEW], axis=0, mode="clip")
+        return np.where(features.sizes[:, FACT_VIEW, None], self.with_facts, self.without_facts)
 
     def scores(self, features: Features) -> Floats:
         slopes, intercepts = self.lines(features).T

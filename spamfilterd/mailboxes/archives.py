@@ -5,6 +5,8 @@ import os
 import stat
 from collections.abc import Iterator
 from typing import IO
+lazy import tarfile
+lazy import zipfile
 
 from spamfilterd.mailboxes import unpack
 
@@ -23,9 +25,6 @@ def is_archive(start: bytes) -> bool:
 
 def members(path: str) -> Iterator[tuple[str, IO[bytes]]]:
     """The name and content of each regular file. The content can be read until the next is asked for."""
-    import tarfile
-    import zipfile
-
     status = os.stat(path)
     if not stat.S_ISREG(status.st_mode):
         raise OSError("it is an archive in a pipe; name the archive's file")
@@ -45,8 +44,6 @@ def _too_large() -> OSError:
 
 
 def _of_zip(file: IO[bytes], limit: int) -> Iterator[tuple[str, IO[bytes]]]:
-    import zipfile
-
     with zipfile.ZipFile(file) as archive:
         entries = sorted((entry for entry in archive.infolist() if not entry.is_dir()), key=lambda e: e.filename)
         if sum(entry.file_size for entry in entries) > limit:
@@ -59,8 +56,6 @@ def _of_zip(file: IO[bytes], limit: int) -> Iterator[tuple[str, IO[bytes]]]:
 
 
 def _of_tar(file: io.BufferedReader, limit: int) -> Iterator[tuple[str, IO[bytes]]]:
-    import tarfile
-
     with tarfile.open(fileobj=_Limited(unpack.unpacked(file), limit), mode="r|") as archive:
         while entry := archive.next():
             archive.members.clear()  # type: ignore[attr-defined]  # it would keep every entry

@@ -2,6 +2,8 @@
 
 from spamfilterd.config import Account
 from spamfilterd.mailboxes.interface import Ledger, Mailbox
+lazy from spamfilterd.mailboxes.imap.mailbox import ImapMailbox
+lazy from spamfilterd.mailboxes.maildir.mailbox import MaildirMailbox
 
 
 def open_mailbox(
@@ -13,9 +15,5 @@ def open_mailbox(
     `ledger` keeps an IMAP account's downloads and refused logins from one connection to the next.
     """
     if account.maildir:
-        from spamfilterd.mailboxes.maildir.mailbox import MaildirMailbox
-
         return MaildirMailbox(account.maildir, account.junk, account.unsure, read_only=read_only, watch=watch)
-    from spamfilterd.mailboxes.imap.mailbox import ImapMailbox
-
     return ImapMailbox(account, read_only=read_only, watch=watch, ledger=ledger)

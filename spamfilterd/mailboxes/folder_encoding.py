@@ -1,11 +1,11 @@
 """Folder names as IMAP servers and Maildir++ store them. Never fails."""
 
+lazy from imapclient import imap_utf7
+
 
 def decode_folder_name(stored: bytes) -> str:
     """Modified UTF-7 (RFC 3501 5.1.3) where the name is valid as such, and UTF-8 otherwise."""
     if b"&" in stored:
-        from imapclient import imap_utf7
-
         try:
             name: str = imap_utf7.decode(stored)
             if imap_utf7.encode(name) == stored:
@@ -18,6 +18,4 @@ def decode_folder_name(stored: bytes) -> str:
 def encode_folder_name(name: str) -> str:
     if name.isascii() and "&" not in name:
         return name
-    from imapclient import imap_utf7
-
     return str(imap_utf7.encode(name), "ascii")

@@ -10,11 +10,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 
 from spamfilterd.mailboxes import files, formats, roles
+from spamfilterd.mailboxes.folder_encoding import decode_folder_name
 from spamfilterd.mailboxes.interface import Role
 from spamfilterd.mailboxes.maildir.filenames import PARTS
 
 _LABEL_ROLES = (Role.JUNK, Role.TRASH, Role.IGNORED, Role.SENT)  # the first that a message has is its role
-_FOLDER_SUFFIX = re.compile(r"(?:\.(?:mbox|mbx|sbd|imapmbox))?(?:\.(?:gz|bz2|xz))?\Z", re.IGNORECASE)
+_FOLDER_SUFFIX = re.compile(r"(?:\.(?:mbox|mbx|sbd|imapmbox))?(?:\.(?:gz|bz2|xz|zst))?\Z", re.IGNORECASE)
 _MESSAGE_FILE = re.compile(r"\.(?:eml|emlx|txt|msg|msf|dat|html|json)\Z|\A\d", re.IGNORECASE)
 _ARCHIVE_SUFFIX = re.compile(r"\.(?:zip|tar|tgz|tar\.\w+)\Z", re.IGNORECASE)
 _MAILDIR_SUBFOLDER = re.compile(r"(.*)/\.[^/]++/(?:cur|new)/[^/]++\Z")
@@ -91,18 +92,7 @@ def _folder_of(root: str, path: str) -> Folder:
         parts = parts[:-1]
     # Maildir++ writes a folder and its parents as one name, with a dot before each.
     levels = [level for part in parts for level in (part[1:].split(".") if part.startswith(".") else [part])]
-    return tuple(_decoded(_FOLDER_SUFFIX.sub("", level, 1)) for level in levels)
-
-
-def _decoded(name: str) -> str:
-    if "&" not in name or not name.isascii():
-        return name
-    from imapclient import imap_utf7
-
-    try:
-        return str(imap_utf7.decode(name.encode()))
-    except ValueError:
-        return name
+    return tuple(decode_folder_name(os.fsencode(_FOLDER_SUFFIX.sub("", level, 1))) for level in levels)
 
 
 def _assign(root: str, paths: list[str]) -> dict[Folder, Role]:

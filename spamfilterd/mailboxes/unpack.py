@@ -3,19 +3,23 @@
 import io
 import os
 from typing import IO, cast
+lazy import bz2
+lazy import gzip
+lazy import lzma
+lazy from compression import zstd
 
 from spamfilterd.message.limits import READ_LIMIT
 from spamfilterd.resumed import Resumed
 
 _UNSUPPORTED = {
-    b"\x28\xb5\x2f\xfd": "compressed with zstd",
     b"Dovecot-LZ4": "compressed with LZ4",
     b"CRYPTED\x03\x07": "encrypted by Dovecot",
 }
 _GZIP = b"\x1f\x8b"
 _BZIP2 = tuple(b"BZh%d" % level for level in range(1, 10))
 _XZ = b"\xfd7zXZ\x00"
-PACKED = (_GZIP, *_BZIP2, _XZ, *_UNSUPPORTED)
+_ZSTD = b"\x28\xb5\x2f\xfd"
+PACKED = (_GZIP, *_BZIP2, _XZ, _ZSTD, *_UNSUPPORTED)
 
 
 def read_start(descriptor: int) -> bytes:
@@ -35,17 +39,16 @@ def unpacked(stream: IO[bytes]) -> IO[bytes]:
     """Takes a buffered stream, which may or may not be compressed."""
     start = cast(io.BufferedReader, stream).peek(16)
     if start.startswith(_GZIP):
-        import gzip
-
         return cast(IO[bytes], gzip.GzipFile(fileobj=stream, mode="rb"))
     if start.startswith(_BZIP2):
-        import bz2
-
         return bz2.BZ2File(stream)
     if start.startswith(_XZ):
-        import lzma
-
         return lzma.LZMAFile(stream)
+    if start.startswith(_ZSTD):
+        try:
+            return cast(IO[bytes], zstd.ZstdFile(stream))
+        except ImportError as error:  # many builds leave it out
+            raise OSError("it is compressed with zstd, which this Python was built without") from error
     for magic, kind in _UNSUPPORTED.items():
         if start.startswith(magic):
             raise OSError(f"it is {kind}; unpack it first, or read it over IMAP")
@@ -57,7 +60,7 @@ def read_block(stream: IO[bytes], size: int = READ_LIMIT) -> bytes:
         return stream.read(size)
     except OSError:
         raise
-    except Exception as error:  # zlib, lzma, zipfile and tarfile each have errors of their own
+    except Exception as error:  # zlib, lzma, zstd, zipfile and tarfile each have errors of their own
         raise OSError(f"it is damaged or cut short: {error}") from error
 
 

@@ -8,6 +8,7 @@ from spamfilterd.message.fields import decode_value
 from spamfilterd.message.invites import invite_texts
 from spamfilterd.message.limits import TEXT_LIMIT
 from spamfilterd.message.mime import FORWARDED, Part
+lazy from spamfilterd.message.markup.page import read_page
 
 ENDING_LENGTH = 600
 TAG_LIMIT = 12_000  # HTML tags parsed in all the parts of one message
@@ -97,8 +98,6 @@ class _BodyReader:
                 self._read_page(pages)
 
     def _read_page(self, source: str) -> bool:
-        from spamfilterd.message.markup.page import read_page
-
         page = read_page(source, self._tags_left)
         self._tags_left -= page.tags
         self.links += page.links

@@ -27,7 +27,7 @@ def _codec(label: str) -> str:
         name = aliases.get(name, name)
         try:
             name = codecs.lookup(name).name if name.startswith(_MAIL_ONLY) else "cp1252"
-        except (LookupError, ValueError):
+        except LookupError, ValueError:
             name = "cp1252"
     return _SUPERSETS.get(name, name)
 

@@ -5,6 +5,7 @@ import unicodedata
 
 from spamfilterd.message.letters import plain_letters, without_stray_marks
 from spamfilterd.message.lookalikes import fold_lookalikes
+lazy from spamfilterd.message.direction import undo_overrides
 
 # Controls, surrogates, Unicode's default ignorables, and the marks that strike through or underline a letter.
 _INVISIBLES = (
@@ -56,8 +57,6 @@ def _clean_enough(text: str, limit: int, from_end: bool) -> tuple[str, bool]:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     was_reversed = False
     if "\u202e" in text:  # a right-to-left override
-        from spamfilterd.message.direction import undo_overrides
-
         text, written = undo_overrides(text), text
         was_reversed = _INVISIBLE.sub("", text) != _INVISIBLE.sub("", written)
     # Cleaning shrinks text, usually by little. Padding must not push the words out, so take more until there is enough.

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from functools import cached_property
+lazy from email.utils import mktime_tz, parsedate_tz
 
 from spamfilterd.message import charsets
 from spamfilterd.message.fields import decode_value, split_fields, with_lf
@@ -59,12 +60,10 @@ class Headers:
 
     def received_at(self) -> float | None:
         """The date of the top Received field, in seconds since the epoch."""
-        from email.utils import mktime_tz, parsedate_tz
-
         try:
             date = parsedate_tz(self.first("received").rpartition(";")[2])
             return float(mktime_tz(date)) if date else None
-        except (ValueError, OverflowError, IndexError):
+        except ValueError, OverflowError, IndexError:
             return None
 
     def route(self) -> int:

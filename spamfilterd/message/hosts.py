@@ -1,16 +1,12 @@
 """Registered domains, by the Public Suffix List. Never fails: what is not a host name has none."""
 
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from publicsuffixlist import PublicSuffixList
+lazy from publicsuffixlist import PublicSuffixList
 
 
 @cache
-def _suffixes() -> "PublicSuffixList":
-    from publicsuffixlist import PublicSuffixList
-
+def _suffixes() -> PublicSuffixList:
     # Encoding every rule as Punycode would triple the time to load; the rare encoded host is decoded instead.
     return PublicSuffixList(accept_encoded_idn=False)
 

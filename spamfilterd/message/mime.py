@@ -33,7 +33,7 @@ class Part:
     values: list[str]
     fields: dict[str, str]  # the first of each name, undecoded
     body: bytes  # undecoded
-    children: list["Part"]
+    children: list[Part]
 
     def is_attachment(self) -> bool:
         return self.fields.get("content-disposition", "").lstrip()[:10].lower() == "attachment"

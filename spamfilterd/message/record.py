@@ -25,6 +25,6 @@ class Message(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     header_names: str = ""  # lower case, in order, space-separated; no verdict headers
     structure: str = ""  # MIME types, attachment extensions and marks such as hidden text, space-separated
 
-    def unchecked(self) -> "Message":
+    def unchecked(self) -> Message:
         """The same message without authentication results."""
         return msgspec.structs.replace(self, authentication=Authentication.UNCHECKED)

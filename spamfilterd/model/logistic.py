@@ -8,7 +8,6 @@ from itertools import pairwise
 from math import exp, log, log1p
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
 
 from spamfilterd.model.linear import Buckets, Floats, Linear, Sizes, segment_sums
 
@@ -17,8 +16,8 @@ _NEWTON_STEPS = 4
 _CLOSE = 0.001  # a step of Newton's method so small that the next would not matter
 
 
-def probability(log_odds: ArrayLike) -> NDArray[np.float64]:
-    return np.exp(-np.logaddexp(0.0, np.negative(log_odds)), dtype=np.float64)
+def probability(log_odds: Floats) -> Floats:
+    return np.exp(-np.logaddexp(0.0, -log_odds))
 
 
 def solve_dual(margin: float, squared_length: float, strength: float) -> float:

@@ -13,14 +13,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from email.utils import formatdate
 from pathlib import Path
-from typing import TypeVar
 
 from spamfilterd.errors import UserError
 from spamfilterd.home import Home
 from spamfilterd.message.identity import identity
 from spamfilterd.onboarding.user_service import daemon_command
-
-Result = TypeVar("Result")
 
 BUNDLE = Path(__file__).with_name("demo_mail.tar.xz")
 INBOX, JUNK = "", ".Junk"
@@ -72,7 +69,7 @@ class Stage:
     def holds(self, place: str) -> list[bytes]:
         return [raw for _, raw in self.files(place)]
 
-    def wait(self, task: str, result: Callable[[], Result | None]) -> Result:
+    def wait[Result](self, task: str, result: Callable[[], Result | None]) -> Result:
         deadline = time.monotonic() + self.patience
         while not (found := result()):
             self.check_daemon()

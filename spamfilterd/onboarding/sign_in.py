@@ -9,7 +9,6 @@ import time
 import webbrowser
 from collections.abc import Callable
 from contextlib import closing, suppress
-from typing import TypeVar
 
 import click
 import msgspec
@@ -28,8 +27,6 @@ from spamfilterd.onboarding.terminal import Asker, say
 BROWSER_SECONDS = 900.0
 _SECRET_OPTION = "--client-secret-file"
 _DECLINED = ("access_denied", "authorization_declined")
-
-Result = TypeVar("Result")
 
 
 def log_in_anew(account: Account, asker: Asker, secret_file: str | None, *, browser: bool) -> None:
@@ -61,7 +58,7 @@ def sign_in(
     return new_grant(account, secret, tokens, time.time())
 
 
-def try_grant(account: Account, grant: Grant, action: Callable[[Account], Result]) -> tuple[Result, Grant]:
+def try_grant[Result](account: Account, grant: Grant, action: Callable[[Account], Result]) -> tuple[Result, Grant]:
     """Runs an action that logs in with a grant that is not stored yet. Also returns the grant, which may be renewed."""
     with tempfile.TemporaryDirectory(prefix="spamfilterd-") as folder:
         on_trial = msgspec.structs.replace(account, token_file=os.path.join(folder, "trial.token"))

@@ -56,7 +56,7 @@ def installed_command(home: Home) -> list[str] | None:
     try:
         starts = re.findall(r"(?m)^ExecStart=(.+)", unit_path().read_text(errors="replace"))
         words = [word.replace("%%", "%").replace("$$", "$") for word in shlex.split(starts[-1])]
-    except (FileNotFoundError, NotADirectoryError, IndexError, ValueError):
+    except FileNotFoundError, NotADirectoryError, IndexError, ValueError:
         return None
     given = words[words.index("--home") :][:2] if "--home" in words else []
     return words if given == home_option(home) else None

@@ -129,7 +129,7 @@ class Database:
         self.execute("DELETE FROM meta WHERE name GLOB '*:refused_secret'")
         self.execute("VACUUM")
 
-    def copy_to(self, other: "Database") -> None:
+    def copy_to(self, other: Database) -> None:
         self.connection.backup(other.connection)
 
     def close(self) -> None:

@@ -27,7 +27,7 @@ class StoredExample(NamedTuple):
     @classmethod
     def of(
         cls, identity: bytes, label: Label, arrived: float, message: Message, cited: Sequence[str] = ()
-    ) -> "StoredExample":
+    ) -> StoredExample:
         return cls(identity, label, arrived, zlib.compress(msgspec.msgpack.encode(message), 1), cited)
 
 
@@ -114,11 +114,11 @@ class Examples:
         query = f"SELECT seq, label {_WITH_CONTENT} ORDER BY arrived, seq"
         return [Entry(seq, Label(name)) for seq, name in self.db.execute(query)]
 
-    def read(self, entries: Sequence[Entry]) -> "ExampleReader":
+    def read(self, entries: Sequence[Entry]) -> ExampleReader:
         """Use it inside one transaction with `entries`, so that no row goes missing meanwhile."""
         return ExampleReader(self.db, [entry.seq for entry in entries])
 
-    def in_arrival_order(self) -> "ExampleReader":
+    def in_arrival_order(self) -> ExampleReader:
         return self.read(self.entries())
 
     def counts(self) -> dict[Label, int]:

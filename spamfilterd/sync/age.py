@@ -1,6 +1,7 @@
 """Says how old a message is, and whether it is new enough to be junked. Nothing here fails."""
 
 from typing import NamedTuple
+lazy from email.utils import parsedate_to_datetime
 
 from spamfilterd.mailboxes.interface import Flags
 from spamfilterd.message.headers import Headers
@@ -30,11 +31,9 @@ def arrival_time(date: float, headers: Headers, history: bool) -> float:
 
 
 def _written_at(headers: Headers) -> float | None:
-    from email.utils import parsedate_to_datetime
-
     try:
         return parsedate_to_datetime(headers.first("date")).timestamp()
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
 
 

@@ -92,7 +92,7 @@ class Judge:
         """A message that breaks the scoring holds up no other."""
         try:
             return self._filter.assess(mails) if mails else []
-        except (UserError, OSError, sqlite3.Error):
+        except UserError, OSError, sqlite3.Error:
             raise
         except Exception:
             if len(mails) == 1:

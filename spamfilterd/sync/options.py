@@ -3,11 +3,8 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 from spamfilterd.store.events import Event
-
-Item = TypeVar("Item")
 
 CHUNK = 200  # messages between two commits
 
@@ -32,7 +29,7 @@ class Options:
         return self.dry_run or not self.moves
 
 
-def chunks(items: Sequence[Item], stopping: Callable[[], bool]) -> Iterator[Sequence[Item]]:
+def chunks[Item](items: Sequence[Item], stopping: Callable[[], bool]) -> Iterator[Sequence[Item]]:
     """The items, a commit's worth at a time. Raises Stopped between two."""
     for start in range(0, len(items), CHUNK):
         if stopping():

@@ -13,6 +13,7 @@ from spamfilterd.learning.labels import Example
 from spamfilterd.learning.learner import Aim, Learner, starter_path
 from spamfilterd.store.examples import Entry, Logged
 from spamfilterd.training import retention, schedule, validation
+lazy from spamfilterd.learning.refit import refit  # slow to import, and scoring does without it
 
 
 class ExampleLog(Protocol):
@@ -104,8 +105,6 @@ class Trainer:
         return Fit(learner, accepted)
 
     def _refit(self, entries: Sequence[Entry], previous: Learner | None) -> Learner:
-        from spamfilterd.learning.refit import refit  # slow to import, and scoring does without it
-
         return refit(
             self._log.read(entries),
             use_headers=self._settings.use_headers,

@@ -6,6 +6,7 @@ import pickle
 import subprocess
 import sys
 import threading
+from compression import zstd
 
 import pytest
 from hypothesis import given
@@ -35,14 +36,14 @@ def test_folders_are_walked_in_order_and_maildirs_are_known(tmp_path):
 def test_failures_are_items_and_the_rest_goes_on(tmp_path):
     (tmp_path / "a").symlink_to("nowhere")
     (tmp_path / "b").write_bytes(gzip.compress(ONE)[:-12])
-    (tmp_path / "c").write_bytes(b"\x28\xb5\x2f\xfd...")
+    (tmp_path / "c").write_bytes(b"Dovecot-LZ4...")
     (tmp_path / "d").write_bytes(ONE)
     results = [result for _, result in read(tmp_path / "missing", tmp_path)]
-    for result, expected in zip(results, ["No such file", "No such file", "damaged", "zstd", ONE], strict=True):
+    for result, expected in zip(results, ["No such file", "No such file", "damaged", "LZ4", ONE], strict=True):
         assert expected in result
 
 
-@pytest.mark.parametrize("pack", [bytes, gzip.compress, bz2.compress, lzma.compress])
+@pytest.mark.parametrize("pack", [bytes, gzip.compress, bz2.compress, lzma.compress, zstd.compress])
 @pytest.mark.parametrize("end", [b"\n", b"\r\n"])
 @pytest.mark.parametrize("separator", [FROM, b"From - Sat Jan 02 10:00:00 2027\n", b"From \n", b"From 18@xxx\n"])
 def test_an_mbox_is_split(tmp_path, pack, end, separator):

@@ -7,6 +7,7 @@ import os
 import shutil
 import socket
 import threading
+from compression import zstd
 
 import pytest
 from hypothesis import given
@@ -149,7 +150,10 @@ def test_compressed_mail_is_read_and_odd_files_are_left_out(user, connect, mail)
     (new / "bzip2").write_bytes(bz2.compress(mail("two")))
     (new / "bomb").write_bytes(gzip.compress(bytes(1 << 20)) * 5000)
     (new / "cut").write_bytes(gzip.compress(mail("one"))[:20])
-    (new / "zstd").write_bytes(b"\x28\xb5\x2f\xfd....")
+    (new / "zstd").write_bytes(zstd.compress(mail("four")))
+    (new / "zstd-bomb").write_bytes(zstd.compress(bytes(1 << 20)) * 5000)
+    (new / "zstd-damaged").write_bytes(b"\x28\xb5\x2f\xfd....")
+    (new / "lz4").write_bytes(b"Dovecot-LZ4....")
     (new / ".hidden").write_bytes(mail("three"))
     (new / "empty").touch()
     (new / "directory").mkdir()
@@ -157,7 +161,8 @@ def test_compressed_mail_is_read_and_odd_files_are_left_out(user, connect, mail)
     os.mkfifo(new / "pipe")
     mailbox = connect(user.account)
     fetched = {message.key: message.raw for message in mailbox.fetch("INBOX", mailbox.keys("INBOX"))}
-    assert fetched == {"gzip": mail("one"), "bzip2": mail("two"), "bomb": bytes(READ_LIMIT)}
+    bombs = dict.fromkeys(["bomb", "zstd-bomb"], bytes(READ_LIMIT))
+    assert fetched == {"gzip": mail("one"), "bzip2": mail("two"), "zstd": mail("four"), **bombs}
 
 
 def test_a_missing_maildir_is_not_an_empty_one(user, connect):

@@ -99,7 +99,7 @@ def _recoded(raw: bytes, encoding: str, encode: Dress, charset: str = "") -> byt
         if charset:
             try:
                 data = text_of(part, data).encode(charset)
-            except (UnicodeError, LookupError):  # mislabelled, so there is no telling what its text is
+            except UnicodeError, LookupError:  # mislabelled, so there is no telling what its text is
                 continue
             part.set_param("charset", charset)
         part.replace_header("Content-Transfer-Encoding", encoding)

@@ -214,7 +214,7 @@ class ImapUser(User):
         if self._client:
             try:
                 self._client.noop()
-            except (OSError, IMAPClient.Error):
+            except OSError, IMAPClient.Error:
                 self.close()
         if not self._client:
             client = IMAPClient(self.dovecot.host, self.dovecot.port, ssl=False, timeout=60)

@@ -11,14 +11,13 @@ from spamfilterd.config import Settings
 from spamfilterd.filtering.filter import Filter
 from spamfilterd.filtering.mail import Mail
 from spamfilterd.home import Home
-from spamfilterd.learning import refit as fitting
 from spamfilterd.learning.labels import Example, Label
 from spamfilterd.learning.learner import Learner
 from spamfilterd.message.identity import identity
 from spamfilterd.message.parse import parse
 from spamfilterd.store.examples import StoredExample
 from spamfilterd.store.store import Store
-from spamfilterd.training import refitting, schedule
+from spamfilterd.training import refitting, schedule, trainer
 from spamfilterd.training.live_model import save_checkpoint
 from spamfilterd.training.refitting import Outcome
 from tests.support.cli import configure
@@ -60,13 +59,13 @@ def test_every_process_arrives_at_the_same_model(running, tmp_path):
 
 
 def test_a_label_given_during_a_fit_counts_after_the_swap(running, tmp_path, monkeypatch):
-    real = fitting.refit
+    real = trainer.refit
 
     def slow_fit(*arguments, **options):
         running.learn(message("garden", 1), spam=True)
         return real(*arguments, **options)
 
-    monkeypatch.setattr(fitting, "refit", slow_fit)
+    monkeypatch.setattr(trainer, "refit", slow_fit)
     with Filter(Home(tmp_path)) as filter:
         assert refitting.refit(filter.home, filter.settings, force=True) is Outcome.FITTED
         with filter.learner() as learner:
@@ -83,14 +82,14 @@ def add_weak(folder, topic, label, count=300):
 @pytest.fixture
 def backwards(monkeypatch):
     """Makes every fit that is given weak labels learn the opposite."""
-    real = fitting.refit
+    real = trainer.refit
 
     def refit(examples, **options):
         if not all(example.label.strength for example in examples):
             examples = [Example(e.message, Label.TOLD_HAM if e.label.spam else Label.TOLD_SPAM) for e in examples]
         return real(examples, **options)
 
-    monkeypatch.setattr(fitting, "refit", refit)
+    monkeypatch.setattr(trainer, "refit", refit)
 
 
 def test_a_fit_on_inverted_weak_labels_is_refused(tmp_path):

@@ -7,14 +7,13 @@ from spamfilterd.config import Account
 from spamfilterd.errors import MailboxError, UserError
 from spamfilterd.mailboxes.error_text import one_line
 from spamfilterd.shell import run_command
+lazy from spamfilterd.mailboxes.oauth.grant import access_token  # urllib is slow to import
 
 _LONGEST = 64 * 1024
 
 
 def read_secret(account: Account) -> str:
     if account.client_id:
-        from spamfilterd.mailboxes.oauth.grant import access_token  # urllib is slow to import
-
         return access_token(account, time.time())
     if account.token_command:
         return _command_output("token_command", account.token_command)

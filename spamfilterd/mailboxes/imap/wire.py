@@ -65,7 +65,7 @@ class Reader:
         try:
             while b"\n" not in self._buffer:
                 self._receive()
-        except (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError):
+        except BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError:
             return False
         finally:
             self._socket.settimeout(timeout)
@@ -190,5 +190,5 @@ def _expand(text: bytes) -> Iterator[int]:
 def _seconds(date: bytes) -> float:
     try:
         return email.utils.parsedate_to_datetime(date.decode("ascii")).timestamp()
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return 0.0

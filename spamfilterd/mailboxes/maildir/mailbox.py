@@ -12,7 +12,6 @@ import os
 import stat
 import time
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
 
 from spamfilterd.errors import MailboxError
 from spamfilterd.mailboxes import keywords, roles, sync_traces, unpack
@@ -24,6 +23,7 @@ from spamfilterd.mailboxes.maildir.finder import Finder
 from spamfilterd.mailboxes.maildir.layout import Layout
 from spamfilterd.mailboxes.maildir.storage import sync_directory
 from spamfilterd.mailboxes.maildir.sync_tools import SYNCED_FILE, SyncTools
+lazy from spamfilterd.mailboxes.maildir.watcher import Watcher
 
 log = logging.getLogger(__name__)
 
@@ -39,8 +39,6 @@ _ADVICE = {
     errno.EPERM: "run as the owner of the Maildir, or mend its permissions",
 }
 
-Result = TypeVar("Result")
-
 
 class MaildirMailbox:
     def __init__(self, path: str, junk: str | None, unsure: str | None, *, read_only: bool, watch: bool) -> None:
@@ -55,8 +53,6 @@ class MaildirMailbox:
         self._marks = marks.MarkFile(self._layout.inbox)
         self._sync_tools = SyncTools(self._layout.top, self._layout.inbox, read_only=read_only)
         if watch:
-            from spamfilterd.mailboxes.maildir.watcher import Watcher
-
             self._watcher = Watcher(self._layout.top, self._changes)
 
     def folders(self) -> list[Folder]:
@@ -238,7 +234,7 @@ class MaildirMailbox:
 
         return (result for _, result in self._for_each(folder, keys, "read mail", read) if result)
 
-    def _for_each(
+    def _for_each[Result](
         self, folder: str, keys: Sequence[str], purpose: str, action: Callable[[str], Result]
     ) -> Iterator[tuple[str, Result]]:
         """Acts on the file of each key that is still there, in order."""

@@ -44,7 +44,7 @@ class MarkFile:
                 with open(self._path, "rb") as file:
                     self._load(file.read())
                 self._stamp = stamp
-        except (FileNotFoundError, PermissionError):
+        except FileNotFoundError, PermissionError:
             self._load(b"")
 
     def keywords_of_message(self, raw: bytes) -> set[str]:

@@ -8,6 +8,7 @@ import sys
 from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver
+lazy from watchdog.observers.inotify_move_event_grouper import InotifyMoveEventGrouper
 
 from spamfilterd.mailboxes.error_text import one_line
 from spamfilterd.mailboxes.maildir.changes import Changes
@@ -32,8 +33,6 @@ class Watcher(events.FileSystemEventHandler):
         self._changes = changes
         self._observer: BaseObserver | None = None
         if sys.platform == "linux":
-            from watchdog.observers.inotify_move_event_grouper import InotifyMoveEventGrouper
-
             # watchdog holds up all events for half a second while it waits for the other half of a rename.
             InotifyMoveEventGrouper.delay = 0.001
         self._start()

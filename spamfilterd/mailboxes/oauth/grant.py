@@ -71,7 +71,7 @@ def read_grant(account: Account) -> Grant:
             grant = msgspec.json.decode(file.read(), type=Grant)
     except FileNotFoundError:
         raise _sign_in_needed(account, "this account has not been signed in") from None
-    except (msgspec.DecodeError, UnicodeDecodeError):
+    except msgspec.DecodeError, UnicodeDecodeError:
         raise _sign_in_needed(account, f"{account.token_file} is damaged") from None
     if grant.format > FORMAT:
         raise NewerFormatError(f"{account.token_file} is from a newer release; upgrade spamfilterd")

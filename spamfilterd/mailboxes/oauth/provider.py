@@ -3,7 +3,7 @@
 import http.client
 import urllib.error
 import urllib.request
-from typing import Annotated, NamedTuple, TypeVar
+from typing import Annotated, NamedTuple
 from urllib.parse import quote, quote_plus, urlencode, urlsplit
 
 import msgspec
@@ -17,7 +17,6 @@ LONGEST_REPLY = 1 << 20
 _SECRET_FIELDS = ("client_secret", "code", "code_verifier", "device_code", "refresh_token")
 _PASSING_ERRORS = ("server_error", "temporarily_unavailable")
 
-Reply = TypeVar("Reply", bound=msgspec.Struct)
 Token = Annotated[str, msgspec.Meta(pattern=r"\A[!-~]+\Z")]
 
 
@@ -94,7 +93,7 @@ def provider_for(account: Account) -> Provider:
     return provider
 
 
-def post(url: str, form: dict[str, str | None], kind: type[Reply]) -> Reply:
+def post[Reply: msgspec.Struct](url: str, form: dict[str, str | None], kind: type[Reply]) -> Reply:
     """Sends the form's fields that have a value, and decodes the JSON reply."""
     fields, host = {name: value for name, value in form.items() if value}, urlsplit(url).hostname
     status, body = _exchange(url, urlencode(fields, errors="surrogateescape").encode())
@@ -102,7 +101,7 @@ def post(url: str, form: dict[str, str | None], kind: type[Reply]) -> Reply:
         if status == 200:
             return msgspec.json.decode(body, type=kind, strict=False)
         refusal = msgspec.json.decode(body, type=_ErrorReply)
-    except (msgspec.DecodeError, UnicodeDecodeError):
+    except msgspec.DecodeError, UnicodeDecodeError:
         raise MailboxError(f"{host} gave no OAuth2 reply (HTTP {status}); check the network, or try later") from None
     said = ": ".join(filter(None, [refusal.error, refusal.error_description]))
     for secret in filter(None, map(fields.get, _SECRET_FIELDS)):

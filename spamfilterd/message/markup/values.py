@@ -6,6 +6,8 @@ Values are in lower case. Relative units are resolved for a desktop window.
 import re
 from functools import lru_cache
 
+lazy from tinycss2.color4 import Color, parse_color
+
 Colour = tuple[float, float, float, float]  # red, green and blue from 0 to 255, and alpha from 0 to 1
 
 WINDOW_WIDTH = 1024
@@ -73,7 +75,7 @@ def _calculated(value: str, whole: float, em: float) -> str:
     try:
         for _ in range(min(value.count("("), 4)):
             value = _FUNCTION.sub(result, value)
-    except (ValueError, ZeroDivisionError):
+    except ValueError, ZeroDivisionError:
         return ""
     return value
 
@@ -86,8 +88,6 @@ def read_colour(value: str) -> Colour | None:
         return red, green, blue, 1.0
     if rgb := _RGB.fullmatch(value):
         return int(rgb[1]), int(rgb[2]), int(rgb[3]), 1.0
-    from tinycss2.color4 import Color, parse_color
-
     try:
         colour = parse_color(value)
     except ValueError:  # for an empty color()
