@@ -19,8 +19,8 @@ from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
 
 from benchmarks.accuracy_ablation import ablation
-from benchmarks.accuracy_modern import day_one, first_labels, modern_streams, newsletters, one_sided
-from benchmarks.accuracy_rows import COST, Row, caught_row, errors, figures_of, judged, junked_row, replayed
+from benchmarks.accuracy_modern import STREAM_TARGETS, day_one, first_labels, modern_streams, newsletters, one_sided
+from benchmarks.accuracy_rows import COST, Row, caught_row, errors, figures_of, judged, judging, junked_row, replayed
 from benchmarks.accuracy_starter import SCRATCH, examples, starter_without
 from benchmarks.corpora import ALL_STREAMS, STREAMS, corpus, text_messages
 from benchmarks.disguises import DISGUISES, disguised
@@ -94,23 +94,37 @@ def history() -> Iterator[Row]:
 
 def disguises() -> Iterator[Row]:
     """Learns four messages in five, and disguises the spam that it catches among the rest."""
-    caught, still = dict.fromkeys(STREAMS, 0), {disguise: dict.fromkeys(STREAMS, 0) for disguise in DISGUISES}
-    for name in STREAMS:
-        mail, chance = examples(name), random.Random(0)
-        learner = refit([example for n, example in enumerate(mail) if n % 5], use_headers=True, starter=None)
-        cut, unseen = learner.cuts(COST).spam, mail[::5]
-        prose = [example.message.text for example in unseen if not example.label.spam]
-        scores = learner.scores([example.message for example in unseen])
-        raws = [
-            path.read_bytes() for (spam, path), s in zip(corpus(name)[::5], scores, strict=True) if spam and s >= cut
-        ]
-        caught[name] = len(raws)
-        for title, disguise in DISGUISES.items():
-            dressed = [parse(disguised(raw, disguise, "\n".join(chance.sample(prose, 20)), chance)) for raw in raws]
-            still[title][name] = int((learner.scores(dressed) >= cut).sum())
-    for title, counts in still.items():
-        by_stream = ", ".join(f"{name} {100 * counts[name] / caught[name]:.0f}" for name in STREAMS)
-        yield Row(f"{title}, still caught %", 100 * sum(counts.values()) / sum(caught.values()), 90, note=by_stream)
+    yield from _disguise_rows("older", {name: _still_caught(name, None, 5) for name in STREAMS})
+    for title, every in (("modern", 5), ("modern, day one", 1)):
+        found = {}
+        for name in STREAM_TARGETS:
+            with judging(name) as starter:
+                found[name] = _still_caught(name, starter, every)
+        yield from _disguise_rows(title, found)
+
+
+def _still_caught(name: str, starter: str | None, every: int) -> dict[str, np.ndarray]:
+    """For each disguise, whether each caught spam still is. One message in `every` is judged, and the others learnt."""
+    mail, chance = examples(name), random.Random(0)
+    learner = refit([example for n, example in enumerate(mail) if n % every], use_headers=True, starter=starter)
+    cut, unseen = learner.cuts(COST).spam, mail[::every]
+    prose = [example.message.text for example in unseen if not example.label.spam]
+    scores = learner.scores([example.message for example in unseen])
+    raws = [
+        path.read_bytes() for (spam, path), s in zip(corpus(name)[::every], scores, strict=True) if spam and s >= cut
+    ]
+    still = {}
+    for title, disguise in DISGUISES.items():
+        dressed = [parse(disguised(raw, disguise, "\n".join(chance.sample(prose, 20)), chance)) for raw in raws]
+        still[title] = learner.scores(dressed) >= cut
+    return still
+
+
+def _disguise_rows(sets: str, found: dict[str, dict[str, np.ndarray]]) -> Iterator[Row]:
+    for title in DISGUISES:
+        by_set = ", ".join(f"{name} {100 * still[title].mean():.0f}" for name, still in found.items())
+        pooled = np.concatenate([still[title] for still in found.values()])
+        yield Row(f"{sets}, {title}, still caught %", 100 * pooled.mean(), 90, note=f"of {len(pooled)}; {by_set}")
 
 
 def drags() -> Iterator[Row]:

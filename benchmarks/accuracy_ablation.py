@@ -34,7 +34,7 @@ def _removals() -> dict[str, AbstractContextManager]:
         "familiarity": mock.patch.object(History, "familiarity", lambda *_: 1.0),
         "calibration": mock.patch.object(learner.Learner, "calibrate", lambda _: None),
         "the second look for padding": mock.patch.object(
-            learner, "padding_scores", lambda *each: np.zeros(len(each[2]))
+            learner, "padding_scores", lambda *each: np.zeros(len(each[1]))
         ),
         "forced margins": mock.patch.object(learner.Learner, "force_margin", lambda *_, **__: None),
     }

@@ -22,7 +22,7 @@ PART_MEANINGS = {
     "shape": "its form, its parts and the names of its headers",
     "route": "the servers that first handled it",
     "corrections": "its likeness to mail that you labelled",
-    "padding": "its start or end reads more like spam than the whole",
+    "padding": "it reads more like spam without most of its text",
     "authentication": "a lack of proof never counts in a sender's favour",
     "history": "you have had wanted mail from this sender",
     "baseline": "what any message starts from",

@@ -57,7 +57,7 @@ class Explanation(NamedTuple):
     subject: tuple[Word, ...]
     text: tuple[Word, ...]
     # facts, sender, recipients, links, shape, route, history (with this sender), corrections (of mail like this),
-    # padding (what a passage adds over the whole text), authentication (what doubtful results may not take off)
+    # padding (what cutting the text short adds), authentication (what doubtful results may not take off)
     # and baseline
     parts: dict[str, float]
     facts: tuple[Fact, ...]  # the strongest first

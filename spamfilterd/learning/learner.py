@@ -9,9 +9,18 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from spamfilterd.features.extract import BATCH, BUCKETS, Features, Featuriser, featurise
+from spamfilterd.features.extract import BATCH, BUCKETS, Features, Featuriser, batches, featurise
 from spamfilterd.features.facts import Source
-from spamfilterd.features.views import FACTS, FITTED, MEMORY_VIEW, SPELLING, VIEW_EXPERTS, VIEW_WEIGHTS
+from spamfilterd.features.views import (
+    FACTS,
+    FITTED,
+    MEMORY_VIEW,
+    SENDER,
+    SPELLING,
+    TRANSPORT,
+    VIEW_EXPERTS,
+    VIEW_WEIGHTS,
+)
 from spamfilterd.home import bundled
 from spamfilterd.learning import memory, tuning
 from spamfilterd.learning.history import History, key_of
@@ -30,6 +39,7 @@ from spamfilterd.model.sparse_table import SparseTable, Table
 STARTER, EXPERTS, HISTORY, INTERCEPT = 0, slice(1, 1 + FITTED), -2, -1
 COLUMNS = FITTED + 3
 EXPERT_STARTS = VIEW_EXPERTS.searchsorted(np.arange(FITTED + 1))
+_OF_THE_SOURCE = [EXPERTS.start + SENDER, EXPERTS.start + TRANSPORT, HISTORY]  # the columns that no text can change
 
 
 class Cuts(NamedTuple):
@@ -187,24 +197,36 @@ class Learner:
     def _read_as_given(
         self, messages: Sequence[Message], features: Features, starter_scores: Floats | None = None
     ) -> Reading:
+        inputs, trust, by_view = self._inputs(features, starter_scores)
+        view_weights = np.zeros(by_view.shape)
+        view_weights[:, :MEMORY_VIEW] = (trust * self.weights[EXPERTS])[:, VIEW_EXPERTS[:MEMORY_VIEW]]
+        terms, (lowest, highest) = inputs * self.weights, self._held_scores()
+        whole = terms.sum(axis=1) - self.caution
+        # What is clearly spam as a whole needs no second look.
+        suspicion = terms[:, _OF_THE_SOURCE].sum(axis=1) * (whole < highest)
+        padding = padding_scores(self._plain_scores, messages, whole, suspicion)
+        unaided, remembered = whole + padding, by_view[:, MEMORY_VIEW]
+        if self.starter and self.history.unwanted:
+            remembered = remembered + memory.mailing_scores(self.own, self.starter, self.history, features)
+        # What is remembered holds a message past the cut, but never makes it blatant: the label may have been wrong.
+        scores = np.clip(unaided + remembered, np.minimum(unaided, lowest), np.maximum(unaided, highest))
+        withheld, priors = np.zeros(len(messages)), inputs[:, STARTER].copy()
+        return Reading(inputs, view_weights, padding, unaided, remembered, withheld, priors, scores)
+
+    def _inputs(self, features: Features, starter_scores: Floats | None = None) -> tuple[Floats, Floats, Floats]:
+        """The calibration's inputs, what each expert counts for in them, and each view's own score."""
         by_view = self.own.view_scores(*features[:2])
-        inputs = np.ones((len(messages), COLUMNS))
+        inputs = np.ones((len(by_view), COLUMNS))
         inputs[:, STARTER] = self.starter_scores(features) if starter_scores is None else starter_scores
         inputs[:, EXPERTS] = np.add.reduceat(by_view, EXPERT_STARTS, axis=1)[:, :FITTED]
         trust = self.temper(inputs, features.sources)
         inputs[:, HISTORY] = [self.history.acquaintance(source) for source in features.sources]
-        view_weights = np.zeros(by_view.shape)
-        view_weights[:, :MEMORY_VIEW] = (trust * self.weights[EXPERTS])[:, VIEW_EXPERTS[:MEMORY_VIEW]]
-        padding = padding_scores(self.own, view_weights, messages, by_view)
-        remembered = by_view[:, MEMORY_VIEW]
-        if self.starter and self.history.unwanted:
-            remembered = remembered + memory.mailing_scores(self.own, self.starter, self.history, features)
-        unaided = (inputs * self.weights).sum(axis=1) + padding - self.caution
-        # What is remembered holds a message past the cut, but never makes it blatant: the label may have been wrong.
-        lowest, highest = self._held_scores()
-        scores = np.clip(unaided + remembered, np.minimum(unaided, lowest), np.maximum(unaided, highest))
-        withheld, priors = np.zeros(len(messages)), inputs[:, STARTER].copy()
-        return Reading(inputs, view_weights, padding, unaided, remembered, withheld, priors, scores)
+        return inputs, trust, by_view
+
+    def _plain_scores(self, messages: Sequence[Message]) -> Floats:
+        """Without padding or corrections."""
+        inputs = np.concatenate([self._inputs(features)[0] for features in batches(messages, self.use_headers)])
+        return (inputs * self.weights).sum(axis=1) - self.caution
 
     def cuts(self, false_positive_cost: float, threshold: float | None = None) -> Cuts:
         """`threshold` is a fixed probability that overrides the cut of least cost."""

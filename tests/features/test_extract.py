@@ -4,7 +4,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spamfilterd.features.extract import RANGE_SIZE, featurise
+from spamfilterd.features.extract import RANGE_SIZE, fact_buckets, featurise
+from spamfilterd.features.facts import contexts, facts, source
 from spamfilterd.features.views import FEATURE_VERSION, RANGES, VIEWS
 from spamfilterd.message.parse import parse
 from spamfilterd.message.record import Message
@@ -56,3 +57,11 @@ def test_what_delivery_adds_never_reaches_the_model():
     sent = b"Received: by relay.example.com; Fri\nReceived: by pc.example.com; Fri\nFrom: a@example.com\n\nSome text\n"
     added = b"Received: by mx.example.org; Sat\nDelivered-To: me@example.org\nX-Spam-Flag: YES\n"
     assert parse(added + sent) == parse(sent)
+
+
+def test_a_fact_counts_again_in_each_context_unless_it_names_a_domain():
+    short, long = (Message(sender="a@example.org", text="word " * count) for count in (10, 300))
+    within = [contexts(each, "unknown", facts(each, source(each, True))) for each in (short, long)]
+    in_short, in_long = (set(fact_buckets(["no-name"], each)) for each in within)
+    assert (len(in_short), len(in_long - in_short)) == (6, 1)
+    assert len(fact_buckets(["link:example.org"], within[0])) == 1

@@ -101,6 +101,16 @@ def test_the_explanation_and_the_pipeline_show_what_doubt_may_not_take_off():
     np.testing.assert_allclose(to_pipeline(learner).decision_function([raw]), explanation.score, atol=1e-4)
 
 
+@pytest.mark.parametrize("layout", ["{prose}\n{point}", "{point}\n{prose}"])
+def test_a_shops_prose_hides_no_spam_from_the_starter_once_its_source_is_suspect(layout):
+    prose = "\n".join(text for _, text in BULK.values()) * 3
+    padded = [parse(spam(n, text=layout.format(prose=prose, point=parse(FRAUD).text))) for n in range(90, 95)]
+    learner = fitted(history(20, 20), starter=starter_path())
+    assert verdicts(learner, padded) == {"spam"}
+    assert not any(explain(day_one(), each).parts["padding"] for each in padded)
+    assert not explain(learner, parse(message("work", 90, text=padded[0].text))).parts["padding"]
+
+
 def test_a_refuted_sender_loses_its_standing_and_its_history():
     learner = fitted([Example(from_shop(SHOP, n), Label.KEPT) for n in range(10)], starter=starter_path())
     for each, least in ((day_one(), 2), (learner, 4)):
