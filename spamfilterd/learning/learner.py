@@ -11,16 +11,7 @@ import numpy as np
 
 from spamfilterd.features.extract import BATCH, BUCKETS, Features, Featuriser, batches, featurise
 from spamfilterd.features.facts import Source
-from spamfilterd.features.views import (
-    FACTS,
-    FITTED,
-    MEMORY_VIEW,
-    SENDER,
-    SPELLING,
-    TRANSPORT,
-    VIEW_EXPERTS,
-    VIEW_WEIGHTS,
-)
+from spamfilterd.features.views import FACTS, FITTED, MEMORY_VIEW, SENDER, SPELLING, VIEW_EXPERTS, VIEW_WEIGHTS
 from spamfilterd.home import bundled
 from spamfilterd.learning import memory, tuning
 from spamfilterd.learning.history import History, key_of
@@ -39,7 +30,7 @@ from spamfilterd.model.sparse_table import SparseTable, Table
 STARTER, EXPERTS, HISTORY, INTERCEPT = 0, slice(1, 1 + FITTED), -2, -1
 COLUMNS = FITTED + 3
 EXPERT_STARTS = VIEW_EXPERTS.searchsorted(np.arange(FITTED + 1))
-_OF_THE_SOURCE = [EXPERTS.start + SENDER, EXPERTS.start + TRANSPORT, HISTORY]  # the columns that no text can change
+_OF_THE_SOURCE = slice(EXPERTS.start + SENDER, INTERCEPT)  # the experts that read the header, and the history
 
 
 class Cuts(NamedTuple):

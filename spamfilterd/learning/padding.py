@@ -19,7 +19,7 @@ PASSAGE = 600  # characters
 def padding_scores(
     score: Callable[[Sequence[Message]], Floats], messages: Sequence[Message], whole: Floats, suspicion: Floats
 ) -> Floats:
-    """How much higher than `whole` each message scores with its text cut to the start, to the end, or to nothing."""
+    """How much higher than `whole` each message scores with its text cut to the start or to the end."""
     extra = np.zeros(len(messages))
     suspects = (suspicion > tuning.SUSPECT_SOURCE).nonzero()[0].tolist()
     if rows := [number for number in suspects if len(messages[number].text) > 2 * PASSAGE]:
@@ -29,5 +29,5 @@ def padding_scores(
 
 
 def _shortened(message: Message) -> list[Message]:
-    texts = message.text[:PASSAGE], (message.ending or message.text)[-PASSAGE:], ""
+    texts = message.text[:PASSAGE], (message.ending or message.text)[-PASSAGE:]
     return [replace(message, text=text, ending="") for text in texts]

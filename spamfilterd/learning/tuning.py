@@ -9,7 +9,7 @@ PASSES = 3  # over the examples, in a full fit
 LENGTH_FLOOR = 100.0  # added to a view's squared length, so that one or two features cannot carry a whole view
 IDF_FLOOR = 0.25  # the IDF of a feature that every message has
 DOUBT = 3.0  # how far the other examples must contradict a weak label for it to be set aside
-SUSPECT_SOURCE = 1.0  # what sender, transport and history must score for a long text to get a second look
+SUSPECT_SOURCE = 1.5  # what the header must score for a long text to get a second look
 
 # The calibration starts from these weights, and holds to them with these precisions.
 EXPERT_WEIGHT = 0.35
