@@ -38,7 +38,7 @@ SOURCES = {
     "bulk-wanted": Use(1000, 400, None),
     "scams": Use(500, 450, 0),
     "industrypack": Use(500, 600, 1),
-    "osst": Use(500, 150, 2),
+    "osst": Use(500, 200, 2),
     "gmail-spam": Use(500, 0, 3),
     "transactional": Use(1000, 100, 4),
     "templates": Use(100, 30, 2),
@@ -55,6 +55,9 @@ MODERN_WANTED = ("household", "bulk-wanted", "templates")
 # Wanted mail that speaks to a customer is scarce. Unless it counts for more, "you" and "please" are learnt as spam.
 CUSTOMER_WEIGHT = 16
 SMALL_FIRM_SHARE = 0.1
+# Public mail has next to no notes from friends, so any would be taken for spam from a free-mail address.
+NOTES_WEIGHT = 12
+NOTE_WRITERS = ("assassin", "driverdev", "jailhouse")
 OLD_SPAM_SHARE = 0.3  # of its weight, since the spam of 2002 looks much like today's wanted newsletters
 HELD_OUT_EVERY = 20  # of assassin, for the demo and the tests
 NEAR_DUPLICATE = 0.5  # the Jaccard similarity of two texts' runs of three words
@@ -131,11 +134,34 @@ def _samples(name: str, spam: bool, without: Collection[str]) -> Iterator[Sample
         yield Sample(message, spam, fold, words, facts, small_firm)
 
 
+def _notes(names: Collection[str], without: Collection[str]) -> Iterator[Sample]:
+    """Those who post to lists from free-mail, as if each wrote a note in webmail. Half have a link, and none words."""
+    posts = {
+        message.sender: message
+        for name in NOTE_WRITERS
+        if name in names
+        for message in _training_mail(name, False)
+        if "list-post" in message.header_names
+        and read_address(message.sender).group == "free"
+        and sender_of(message) not in without
+    }
+    for number, post in enumerate(posts.values()):
+        link = post.links.partition("\n")[0] if number % 2 else ""
+        note = Message(
+            sender=post.sender,
+            recipients="user@example.org",
+            header_names="from to subject",
+            structure="multipart/alternative text/plain text/html" if number % 3 else "text/html",
+            links=link,
+            link_count=int(bool(link)),
+        )
+        yield Sample(note, False, number % FOLDS, word_weight=0, fact_weight=NOTES_WEIGHT / len(posts))
+
+
 def build(without_corpus: str = "", without_senders: Collection[str] = ()) -> Starter:
     names = [name for name in SOURCES if name != without_corpus]
-    return fit_starter(
-        [each for name in names for spam in (False, True) for each in _samples(name, spam, without_senders)]
-    )
+    samples = [each for name in names for spam in (False, True) for each in _samples(name, spam, without_senders)]
+    return fit_starter([*samples, *_notes(names, without_senders)])
 
 
 @cache

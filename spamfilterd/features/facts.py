@@ -162,6 +162,7 @@ def contexts(message: Message, group: str, found: Sequence[str]) -> tuple[str, .
         "long" if len(message.text) > _LONG_TEXT else "short",
         "many links" if message.link_count >= _MANY_LINKS else "few links",
         "named" if "named-in:text" in found else "unnamed",
+        *(["personal"] if group == "free" and "list-post" not in message.header_names else []),
     )
 
 

@@ -7,7 +7,7 @@ from spamfilterd.learning.learner import Learner, starter_path
 from spamfilterd.learning.starter_fit import Sample, fit_starter
 from spamfilterd.message.parse import parse
 from tests.support.lessons import FRAUD, fitted, history, labelled, messages, verdicts
-from tests.support.wanted import BULK, FOREIGN, UNREADABLE, from_a_person, from_a_shop
+from tests.support.wanted import BULK, FOREIGN, NOTES, UNREADABLE, from_a_person, from_a_shop, from_webmail
 
 
 @pytest.fixture(params=[True, False], ids=["headers", "no-headers"])
@@ -25,6 +25,12 @@ def test_it_is_small_and_catches_the_blatant(day_one):
 @pytest.mark.parametrize("kind", BULK | FOREIGN)
 def test_shop_mail_is_not_spam(day_one, kind, signed):
     assert "spam" not in verdicts(day_one, [parse(from_a_shop(*(BULK | FOREIGN)[kind], signed=signed))])
+
+
+@pytest.mark.parametrize("with_plain", [True, False])
+@pytest.mark.parametrize("kind", NOTES)
+def test_a_friends_short_note_is_not_spam(day_one, kind, with_plain):
+    assert "spam" not in verdicts(day_one, [parse(from_webmail(*NOTES[kind], with_plain=with_plain))])
 
 
 def test_foreign_and_unreadable_mail_is_not_spam(day_one):

@@ -71,6 +71,13 @@ FOREIGN = {
     "georgian": ("შეხვედრა", "გამარჯობა, ხვალ დილით ოფისში შევხვდეთ და გეგმა განვიხილოთ."),
 }
 
+NOTES = {  # sender, subject, text and link
+    "photos": ("Kim Lee <kimlee82@gmail.com>", "photos from the weekend", "Here they are:", "https://goo.gl/example"),
+    "capitals": ("Mum <jo1954@yahoo.com>", "CALL ME", "Call me when you get this. Love you", ""),
+    "cheque": ("Grandpa <joeb@aol.com>", "Money for college", "I sent you a check. Let me know when it comes.", ""),
+    "dinner": ("Ana <ana.r@icloud.com>", "Dinner Friday?", "Here is the place", "https://goo.gl/example"),
+}
+
 _NOISE = base64.encodebytes(bytes(n * n % 251 for n in range(900))).decode()
 
 
@@ -107,3 +114,9 @@ def from_a_shop(subject, text, *, signed):
 
 def from_a_person(subject, text):
     return f"From: Kim <kim@home.example.org>\nTo: user@example.org\nSubject: {subject}\n\n{text}\n".encode()
+
+
+def from_webmail(sender, subject, text, link, *, with_plain):
+    page = f"<div>{text}</div>" + (f'<a href="{link}">{link}</a>' if link else "")
+    body = _multipart("alternative", *[("text/plain", f"{text} {link}")] * with_plain, ("text/html", page))
+    return f"From: {sender}\nTo: user@example.org\nSubject: {subject}\n{body}".encode()
