@@ -186,7 +186,10 @@ def _came_out(state: State, crossing: Crossing, looked: Looked) -> Transition:
         return _withdrawn(state._replace(stage=Stage.SPARED))
     if looked.folder_moved:
         return Transition(state._replace(stage=Stage.SPARED))
-    if crossing.traced and not crossing.arrival.marks & ~crossing.origin_marks & Marks.RETURNED:
+    # The mark comes before the move, so on mail that we only found in Junk it may be of a return that was under way.
+    marked_before = crossing.origin_marks & Marks.RETURNED and state.stage is not Stage.FOUND
+    by_installation = crossing.arrival.marks & Marks.RETURNED and not marked_before
+    if crossing.traced and not by_installation:
         rescued = state._replace(stage=Stage.RESCUED)
         if any(origin.side == Side.JUNK for origin in crossing.origins):
             return _labelled(Transition(rescued, notice=Action.RESCUED), Label.RESCUED)

@@ -7,6 +7,7 @@ from contextlib import closing
 import pytest
 
 from spamfilterd.learning.labels import Label
+from spamfilterd.mailboxes.interface import Marks
 from tests.support.cli import spamfilterd
 from tests.support.crashes import Crash, crashing
 from tests.support.dovecot import Dovecot
@@ -82,6 +83,22 @@ def test_the_others_moves_are_no_corrections_and_the_users_still_are(pair):
     for world in pair:
         world.sync()
         assert world.label(bad) is Label.MOVED_TO_JUNK
+
+
+def test_the_others_return_is_no_rescue_when_its_mark_was_seen_before_the_move(pair):
+    a, b = pair
+    bad = a.deliver(always_spam(1))
+    a.sync()
+    with closing(a.connect()) as sync:  # as an attempt that was cut short leaves it
+        sync.mailbox.mark("Junk", sync.mailbox.keys("Junk"), Marks.RETURNED)
+    b.sync()
+    spamfilterd("undo", home=a.home.folder)
+    b.sync()
+    assert (b.where(bad), b.label(bad)) == (["INBOX"], None)
+    for folder, label in (("Junk", Label.MOVED_TO_JUNK), ("INBOX", Label.RESCUED)):
+        a.drag(bad, folder)
+        b.sync()
+        assert b.label(bad) is label
 
 
 @pytest.mark.parametrize("lost", ["everything", "since a backup"])
