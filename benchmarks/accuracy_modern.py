@@ -50,8 +50,8 @@ def day_one() -> Iterator[Row]:
     for name in ("household", "phishing", "industrypack", "inbox", "transactional", "r-help-es", "templates", *OLDER):
         with judging(name) as starter:
             parts[name] = judged(_fresh(starter), examples(name))
-        if parts[name].spam and name not in OLDER and name != "inbox":
-            yield caught_row(name, [parts[name]], 40)
+        if parts[name].spam and name not in OLDER:
+            yield caught_row(name, [parts[name]], -np.inf if name == "inbox" else 40)
         if parts[name].ham:
             yield junked_row(name, [parts[name]], 0.1 if name in OLDER else 0)
     yield caught_row("older streams", [parts[name] for name in STREAMS], 30)
